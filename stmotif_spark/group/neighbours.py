@@ -56,17 +56,20 @@ class Scanned:
 
 @kernel
 def find_root(parent: Array, i: int) -> int:
-    while parent[i] != i:
-        parent[i] = parent[parent[i]]
-        i = parent[i]
-    return i
+    # Unsigned indices need no check for a negative one, and two steps taken blind save guessing at a branch.
+    at = np.uint32(parent[np.uint32(parent[np.uint32(i)])])
+    while parent[at] != at:
+        parent[at] = above = parent[np.uint32(parent[at])]
+        at = np.uint32(above)
+    parent[np.uint32(i)] = at
+    return np.int64(at)
 
 
 @kernel
 def unite(parent: Array, one: int, other: int) -> bool:
     """Join two sets under the lower root. False if they were one already."""
     one, other = find_root(parent, one), find_root(parent, other)
-    parent[max(one, other)] = min(one, other)
+    parent[np.uint32(max(one, other))] = min(one, other)
     return one != other
 
 

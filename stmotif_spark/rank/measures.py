@@ -5,12 +5,13 @@ import numpy as np
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel
 from stmotif_spark.find.blocks import Blocks
-from stmotif_spark.rank.dense import OFFSETS, join_near
-from stmotif_spark.rank.spanning import NODE_FIELDS, PRIM_POINTS, PRIM_SQUARE, boruvka, prim_length
+from stmotif_spark.rank.lattice import cell_side, grid_for, join_near, join_touching
+from stmotif_spark.rank.small import MOST_POINTS, MOST_SQUARE, nearest_edges, prim
+from stmotif_spark.rank.tree import boruvka
 
 FIRST, LAST, TIME_MIN, TIME_MAX = range(4)
 
-_DENSE_POINTS = 400  # up to which Prim is quicker than even a grid
+_CROWDED_POINTS, _CROWDED_CELLS = 200, 10  # from so many points, with at most so many cells each, a grid beats Prim
 
 
 def extent_and_proximity(positions: Array, offsets: Array, blocks: Blocks, spanning: bool) -> tuple[Array, Array]:
@@ -20,16 +21,9 @@ def extent_and_proximity(positions: Array, offsets: Array, blocks: Blocks, spann
     """
     groups, most = len(offsets) - 1, int(np.diff(offsets).max(initial=1))
     extent, proximity = np.empty((groups, 4), np.int32), np.zeros(groups)
-    # Pages of scratch that no group reaches are never touched, and cost nothing.
-    points, lanes = np.empty((most, 4), np.int32), np.empty((4, PRIM_POINTS), np.int32)
-    tree = (
-        np.empty((2 * most, NODE_FIELDS), np.int32),
-        np.empty(most, np.int32),
-        np.empty((most, 2), np.int32),
-        np.empty((most, 2), np.int64),
-        np.empty(128, np.int32),  # each level halves one of three sides under 2**31
-    )
-    _measure(positions, offsets, blocks.times, blocks.ny, spanning, OFFSETS, points, lanes, tree, extent, proximity)
+    points, lanes = np.empty((most, 4), np.int32), np.empty((4, MOST_POINTS), np.int32)
+    scratch = points, lanes, grid_for(most), np.empty(most, np.int32), np.empty((2, 3), np.int64)
+    _measure(positions, offsets, blocks.times, blocks.ny, spanning, scratch, extent, proximity)
     return extent, proximity
 
 
@@ -55,23 +49,18 @@ def _measure(
     times: int,
     ny: int,
     spanning: bool,
-    steps: Array,
-    points: Array,
-    lanes: Array,
-    tree: tuple[Array, Array, Array, Array, Array],
+    scratch: tuple[Array, Array, Array, Array, Array],
     extent: Array,
     proximity: Array,
 ) -> None:
-    xs, ys, ts, reach = lanes[0], lanes[1], lanes[2], lanes[3]
-    nodes, parent, near, bound, stack = tree
-    box, active = np.zeros((2, 3), np.int64), near.reshape(-1)
+    points, lanes, grid, parent, box = scratch
     for group in range(len(proximity)):
         start, n = offsets[group], offsets[group + 1] - offsets[group]
         first, last, time_min, time_max, y_min, y_max = 2**31 - 1, 0, times, 0, ny, 0
         for i in range(n):
             position = positions[start + i]
-            series = position // times
-            x = series if ny == 1 else series // ny
+            series = np.int64(np.uint32(position) // np.uint32(times))
+            x = series if ny == 1 else np.int64(np.uint32(series) // np.uint32(ny))
             y, time = series - x * ny, position - series * times
             points[i, 0], points[i, 1], points[i, 2], points[i, 3] = x, y, time, i
             first, last = min(first, position), max(last, position)
@@ -81,20 +70,25 @@ def _measure(
         if n == 1:
             continue
         x_min, x_max = first // (times * ny), last // (times * ny)
-        diagonal = (x_max - x_min) ** 2 + (y_max - y_min) ** 2 + (time_max - time_min) ** 2
-        whole = spanning or n <= 3  # up to three points, the nearest-neighbour edges are the spanning tree
-        length, edges, left = 0.0, 0, n
-        if whole and x_min == x_max and y_min == y_max:
-            length, edges = float(time_max - time_min), n - 1
-        elif whole and n > _DENSE_POINTS:
+        dx, dy, dt = x_max - x_min, y_max - y_min, time_max - time_min
+        crowded = spanning and n > _CROWDED_POINTS and (dx + 1) * (dy + 1) * (dt + 1) < _CROWDED_CELLS * n
+        if spanning and dx == dy == 0:
+            length, edges = float(dt), n - 1
+        elif n <= MOST_POINTS and dx * dx + dy * dy + dt * dt < MOST_SQUARE and not crowded:
+            length, edges = prim(points, n, lanes) if spanning else nearest_edges(points, n, lanes)
+        else:
             box[0, 0], box[0, 1], box[0, 2] = x_min, y_min, time_min
             box[1, 0], box[1, 1], box[1, 2] = x_max, y_max, time_max
-            length, edges, left = join_near(points, n, box, steps, parent, active)
-        if edges == 0 and whole and n <= PRIM_POINTS and diagonal < PRIM_SQUARE:
-            length, edges = prim_length(points, n, xs, ys, ts, reach), n - 1
-        elif edges < n - 1:
-            rest, more = boruvka(points, left, whole, nodes, parent, near, bound, stack)
-            length, edges = length + rest, edges + more
+            length, edges, left = 0.0, 0, n
+            if spanning:
+                side = cell_side(points, n, box)
+                if side <= 2:
+                    length, edges, left = join_touching(points, n, box, grid, parent)
+                else:
+                    length, edges, left = join_near(points, n, box, side, parent)
+            if edges < n - 1:
+                rest, more = boruvka(points, left, box, spanning, parent)
+                length, edges = length + rest, edges + more
         proximity[group] = edges / length
 
 
