@@ -86,7 +86,8 @@ def sweep(
     """
     from stmotif_spark.analyses import ANALYSES
     from stmotif_spark.engine.document import Document
-    from stmotif_spark.engine.run import Observer, run_sweep
+    from stmotif_spark.engine.run import run_sweep
+    from stmotif_spark.engine.steps import Observer
     from stmotif_spark.engine.sweep_file import read_sweep
     from stmotif_spark.readers import load
     from stmotif_spark.readers.dataset import Dataset

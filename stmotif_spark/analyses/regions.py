@@ -11,7 +11,7 @@ import numpy as np
 from stmotif_spark.arrays import IN_MEMORY_BYTES, Array, allocate, spans
 from stmotif_spark.encode.prepare import Preparation
 from stmotif_spark.engine.analysis import Analysis, Config, Job, Message, Plan, Point, Task, sharing
-from stmotif_spark.engine.keys import Key, ends_of, real, span, whole
+from stmotif_spark.engine.keys import Key, numbers_in, real, span, whole
 from stmotif_spark.errors import UserError
 from stmotif_spark.readers.dataset import Dataset
 from stmotif_spark.write.rows import Schema
@@ -45,7 +45,7 @@ class Regions(Analysis):
     ) -> list[Point]:
         largest = max((data.shape[0] - 3) // 4, 0)
         for point in points:
-            if ends_of(point["scales"])[1] > largest:
+            if numbers_in(point["scales"])[-1] > largest:
                 raise UserError(
                     f"`scales: {point['scales']}` leaves nothing inside the cone of influence: with {data.shape[0]:,} "
                     f"times the largest scale is {largest}."
@@ -64,11 +64,6 @@ class Regions(Analysis):
         return Plan(jobs, {"values": Preparation().whole(data)}, lambda: {"loadings": rows}, notes=notes)
 
 
-def scales_of(text: str) -> range:
-    first, last = ends_of(text)
-    return range(first, last + 1)
-
-
 @dataclass(frozen=True)
 class Scalograms(Job):
     """The configurations that share one decomposition."""
@@ -80,8 +75,12 @@ class Scalograms(Job):
     stages = 1
 
     @property
+    def scales(self) -> range:
+        return numbers_in(self.configs[0]["scales"])
+
+    @property
     def size(self) -> int:
-        return self.series * self.times * len(scales_of(self.configs[0]["scales"]))
+        return self.series * self.times * len(self.scales)
 
     @property
     def most_parts(self) -> int:
@@ -92,7 +91,7 @@ class Scalograms(Job):
         """Series, and the values of each one's scalogram."""
         from stmotif_spark.find.wavelets import CONE
 
-        return self.series, sum(self.times - 2 * CONE * scale for scale in scales_of(self.configs[0]["scales"]))
+        return self.series, sum(self.times - 2 * CONE * scale for scale in self.scales)
 
     @property
     def is_large(self) -> bool:
@@ -129,7 +128,7 @@ class Scalograms(Job):
         """The usable series, their scalograms as rows of mean 0 and norm 1, and how many had too many gaps."""
         from stmotif_spark.find.wavelets import scalograms
 
-        values, scales = task.array("values"), scales_of(self.configs[0]["scales"])
+        values = task.array("values")
         unit = allocate(self.shape, np.float64 if 8 * math.prod(self.shape) <= IN_MEMORY_BYTES else np.float32)
         used, gappy = [np.zeros(0, np.int64)], 0
         for start, stop in spans(self.series, (1 << 16) // self.times):
@@ -140,7 +139,7 @@ class Scalograms(Job):
             if len(
                 chosen := np.flatnonzero(whole_enough & (np.fmin.reduce(rows, axis=1) < np.fmax.reduce(rows, axis=1)))
             ):
-                power = np.hstack(list(scalograms(rows[chosen], scales)))
+                power = np.hstack(list(scalograms(rows[chosen], self.scales)))
                 power -= power.mean(axis=1, keepdims=True)
                 norms = np.sqrt(np.einsum("ij,ij->i", power, power))
                 filled, varies = sum(map(len, used)), norms > 0

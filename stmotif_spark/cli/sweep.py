@@ -17,8 +17,9 @@ from stmotif_spark.cli.options import say, show
 from stmotif_spark.engine.choose import most_prominent, natural
 from stmotif_spark.engine.document import Document
 from stmotif_spark.engine.here import configs_of
-from stmotif_spark.engine.run import Observer, Outcome, check_room, disk_needed, missing_from, run_sweep
+from stmotif_spark.engine.run import Outcome, check_room, disk_needed, missing_from, run_sweep
 from stmotif_spark.engine.schema import json_schema
+from stmotif_spark.engine.steps import Observer
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
 from stmotif_spark.errors import listed
 from stmotif_spark.readers.load import read

@@ -7,14 +7,15 @@ import uuid
 from collections.abc import Callable, Mapping
 from concurrent.futures import wait
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from stmotif_spark.arrays import DERIVED_BYTES, Array
-from stmotif_spark.engine.executor import Orders
-from stmotif_spark.engine.packets import joined
+from stmotif_spark.engine.executor import Orders, Receipt
+from stmotif_spark.engine.packets import Joiner
 from stmotif_spark.engine.session import in_background, is_local
 from stmotif_spark.errors import RunError
 from stmotif_spark.storage import redact
@@ -36,10 +37,8 @@ class Cluster:
     def cores(self) -> int:
         return int(self.context.defaultParallelism)
 
-    def run(
-        self, orders: Orders, progress: Callable[[float], None] | None
-    ) -> tuple[list[tuple[str, str]], list[tuple[str, Any]]]:
-        """The staging files that the batch wrote, and what its tasks told."""
+    def run(self, orders: Orders, progress: Callable[[float], None] | None) -> Receipt:
+        """The receipts of all the batch's tasks, as one."""
         partitions, stages = orders.batch.partitions, orders.batch.stages
         packed = pickle.dumps(orders)
         rdd = self.context.parallelize([], partitions)
@@ -47,10 +46,11 @@ class Cluster:
             rdd = rdd.partitionBy(partitions, int) if stage else rdd
             rdd = rdd.mapPartitionsWithIndex(_guarded(packed, stage, self._shared))
         packets = self._collect(rdd, partitions * stages, progress)
-        receipts = [message.payload for _, message in joined(packet for _, packet in packets)]
+        joiner = Joiner()
+        files, told, busy = zip(*(own for _, packet in packets for own in joiner.completed_by(packet)), strict=True)
         if stages > 1:
             rdd.cleanShuffleDependencies()
-        return [file for files, _ in receipts for file in files], [item for _, told in receipts for item in told]
+        return Receipt(list(chain(*files)), list(chain(*told)), sum(busy))
 
     def close(self) -> None:
         self.context.pythonExec = self._callers_python

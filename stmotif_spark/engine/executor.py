@@ -2,25 +2,33 @@
 
 import gc
 import sys
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import accumulate, chain, repeat
-from typing import Any
+from functools import cache
+from itertools import count, repeat
+from typing import Any, NamedTuple
 from zipimport import zipimporter
 
 import numpy as np
 
 from stmotif_spark.arrays import Array, frozen
-from stmotif_spark.engine.analysis import Message, Task
-from stmotif_spark.engine.flow import JobError, Routed, advance, seeds
-from stmotif_spark.engine.packets import Packet, cut, joined
+from stmotif_spark.engine.analysis import Task
+from stmotif_spark.engine.flow import JobError, Mailbox
+from stmotif_spark.engine.packets import Joiner, Packet, cut
 from stmotif_spark.engine.schedule import Batch
 from stmotif_spark.errors import UserError
 from stmotif_spark.storage import Location
 from stmotif_spark.write.rows import Schema
 from stmotif_spark.write.sink import StagingSink
 
-RECEIPT = -1  # the stage of a message that carries a task's file names and totals to the driver
+
+class Receipt(NamedTuple):
+    """What the driver hears from a task."""
+
+    files: list[tuple[str, str]]  # (table, staging name)
+    told: list[tuple[str, Any]]
+    busy: float  # seconds of computing and writing, as against shuffling and waiting
 
 
 @dataclass(frozen=True)
@@ -37,29 +45,33 @@ class Orders:
     ) -> Iterator[tuple[int, Packet]]:
         """From and to (partition, packet) pairs. Receipts ride the shuffles, so only one attempt's ever arrives."""
         self._check_output()
-        batch = self.batch
-        firsts = [0, *accumulate(batch.parts)]
-
-        def home(routed: Routed) -> int:
-            # Back and forth, so that no partition always gets the first, and so largest, of a run of jobs.
-            turn, place = divmod(firsts[routed[0]] + sum(routed[1].key), batch.partitions)
-            return batch.partitions - 1 - place if turn % 2 else place
-
-        sink = StagingSink(self.staging, self.step)
-        task = Task(lambda name: _array(shared[name]), sink.add, self.schemas, self.task_size, self.prelude)
+        batch, joiner, sink = self.batch, Joiner(), StagingSink(self.staging, self.step)
+        boxes = [
+            Mailbox(part for part in range(parts if stage == 0 else 0) if batch.home(job, (part,)) == partition)
+            for job, parts in enumerate(batch.parts)
+        ]
         # The first stage's inbox is empty, but is read too: Spark replaces a worker that leaves its input unread.
-        starts = [routed for routed in seeds(batch.parts) if home(routed) == partition] if stage == 0 else []
-        own = chain(starts, joined(packet for _, packet in inbox))
-        for number, routed in enumerate(advance(batch.jobs, batch.parts, stage, own, task)):
-            yield from zip(repeat(home(routed)), cut((stage, partition, number), routed))
+        for _, packet in inbox:
+            if packet.stage != stage:
+                yield partition, packet
+                continue
+            for job, message in joiner.completed_by(packet):
+                boxes[job].post(message)
+        task = Task(lambda name: _array(shared[name]), sink.add, self.schemas, self.task_size, self.prelude)
+        names, busy = ((stage, partition, number) for number in count()), -time.perf_counter()
+        for job, box in enumerate(boxes):
+            task.parts = batch.parts[job]
+            for message in box.deliver(batch.jobs[job], task, stage if task.parts > 1 else batch.jobs[job].stages):
+                busy += time.perf_counter()
+                yield from zip(repeat(batch.home(job, message.key)), cut(message.stage, next(names), (job, message)))
+                busy -= time.perf_counter()
         try:
             files = sink.close()
         except OSError as error:
             raise JobError(f"finishing files in {self.staging}: {error}") from error
+        receipt = Receipt(files, task.told, busy + time.perf_counter())
         _spare_later_tasks()
-        if files or task.told:
-            receipt = 0, Message(RECEIPT, (partition,), (files, task.told))
-            yield from zip(repeat(partition), cut((stage, partition), receipt))
+        yield from zip(repeat(partition), cut(batch.stages, next(names), receipt))
 
     def _check_output(self) -> None:
         try:
@@ -73,10 +85,12 @@ class Orders:
             )
 
 
+_freeze_once = cache(gc.freeze)
+
+
 def _spare_later_tasks() -> None:
     """Between tasks a worker collects garbage and rereads its zip files' indexes: with numba loaded, 0.2 s a task."""
-    if not gc.get_freeze_count():
-        gc.freeze()
+    _freeze_once()
     for entry, finder in list(sys.path_importer_cache.items()):
         if isinstance(finder, zipimporter):
             del sys.path_importer_cache[entry]  # it is made again if an import needs it

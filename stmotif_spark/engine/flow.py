@@ -1,6 +1,5 @@
-"""Running jobs' stages within one process: an executor's task, or the caller of the Python API."""
+"""Running a job's stages within one process: an executor's task, or the caller of the Python API."""
 
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
@@ -8,58 +7,36 @@ from typing import Any
 from stmotif_spark.engine.analysis import Config, Job, Message, Task
 from stmotif_spark.errors import listed
 
-Routed = tuple[int, Message]  # with the number of its job in the batch
-
-BUSY = "busy"  # under this name tasks tell their seconds in stages: computing and writing, not shuffling
-
 
 class JobError(Exception):
     """A job's failure, with its configurations."""
 
 
-def seeds(parts: Sequence[int]) -> list[Routed]:
-    return [(job, Message(0, (part,), None)) for job, count in enumerate(parts) for part in range(count)]
+class Mailbox:
+    """A job's messages, until their stage runs."""
 
+    def __init__(self, first_parts: Iterable[int] = ()) -> None:
+        self._stages: dict[int, dict[tuple[int, ...], list[Any]]] = defaultdict(lambda: defaultdict(list))
+        for part in first_parts:
+            self.post(Message(0, (part,), None))
 
-def advance(
-    jobs: Sequence[Job], parts: Sequence[int], stage: int, inbox: Iterable[Routed], task: Task
-) -> Iterator[Routed]:
-    """Deliver this stage's messages, and yield those for later ones. A job of one part runs to its end."""
-    due: dict[tuple[int, tuple[int, ...]], list[Any]] = defaultdict(list)
-    for number, message in inbox:
-        if message.stage == stage:
-            due[number, message.key].append(message.payload)
-        else:
-            yield number, message
-    for number, key in sorted(due):
-        job, task.parts = jobs[number], parts[number]
+    def post(self, message: Message) -> None:
+        self._stages[message.stage][message.key].append(message.payload)
+
+    def deliver(self, job: Job, task: Task, last_stage: int) -> Iterator[Message]:
+        """Run the job up to that stage, and yield its messages for later ones."""
         try:
-            busy = -time.perf_counter()
-            sent = job.run(stage, key, due.pop((number, key)), task)
-            if task.parts == 1:
-                _finish(job, sent, task)
-            else:
-                for message in sent:
-                    busy += time.perf_counter()
-                    yield number, message
-                    busy -= time.perf_counter()
-            task.tell(BUSY, busy + time.perf_counter())
+            for stage in range(last_stage + 1):
+                due = self._stages.pop(stage, {})
+                for key in sorted(due):
+                    for message in job.run(stage, key, due.pop(key), task):
+                        if message.stage <= last_stage:
+                            self.post(message)
+                        else:
+                            yield message
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise JobError(f"{_describe(job.configs)}: {cause}") from error
-
-
-def _finish(job: Job, sent: Iterable[Message], task: Task) -> None:
-    waiting: list[dict[tuple[int, ...], list[Any]]] = [defaultdict(list) for _ in range(job.stages)]
-
-    def post(messages: Iterable[Message]) -> None:
-        for stage, key, payload in messages:
-            waiting[stage][key].append(payload)
-
-    post(sent)
-    for stage, due in enumerate(waiting):
-        for key in sorted(due):
-            post(job.run(stage, key, due.pop(key), task))
 
 
 def gathered(told: Iterable[tuple[str, Any]]) -> dict[str, list[Any]]:

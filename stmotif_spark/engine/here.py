@@ -1,7 +1,6 @@
 """A sweep's configurations in this process, with no JVM: the same plan and stages as on Spark."""
 
 import os
-from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ import pyarrow as pa
 
 from stmotif_spark.engine.analysis import Analysis, Config, Task
 from stmotif_spark.engine.document import Document
-from stmotif_spark.engine.flow import advance, finished_rows, gathered, seeds
+from stmotif_spark.engine.flow import Mailbox, finished_rows, gathered
 from stmotif_spark.engine.schedule import batch_of
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
 from stmotif_spark.readers.dataset import Dataset
@@ -42,11 +41,8 @@ def run_here(sweep: Sweep, data: Dataset) -> MemoryStore:
     for jobs in (plan.prelude, plan.jobs):
         task = Task(plan.arrays.__getitem__, sink.add, schemas, size, told, threads=core_count())
         for job in jobs:
-            batch = batch_of([job], 1, size)
-            messages = iter(seeds(batch.parts))
-            for stage in range(batch.stages):
-                messages = advance(batch.jobs, batch.parts, stage, messages, task)
-            deque(messages, maxlen=0)
+            (task.parts,) = batch_of([job], 1, size).parts
+            list(Mailbox(range(task.parts)).deliver(job, task, job.stages))
         told = gathered(task.told)
     configs = pa.Table.from_pylist(finished_rows(plan.jobs, told), stored_schema(schemas["configs"]))
     return MemoryStore(

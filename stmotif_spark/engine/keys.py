@@ -101,10 +101,10 @@ def span(low: int, high: int) -> Kind:
     return Kind(f"a whole number from {low} to {high:,}, or a span such as {low}-{10 * low}", parse, "string", json)
 
 
-def ends_of(text: str) -> tuple[int, int]:
-    """The first and last number of a `span`."""
+def numbers_in(text: str) -> range:
+    """Those of a `span`."""
     ends = text.split("-")
-    return int(ends[0]), int(ends[-1])
+    return range(int(ends[0]), int(ends[-1]) + 1)
 
 
 SWITCH = Kind("true or false", _switch, "bool", {"type": "boolean"})

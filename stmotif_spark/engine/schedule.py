@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from stmotif_spark.engine.analysis import Job
 
-TASKS_IN_A_STEP = 8  # for each core: enough to keep it busy, few enough that a crash costs little
+TASKS_IN_A_STEP = 16  # for each core: enough to keep it busy, few enough that a crash costs little
 _CONFIG_SIZE = 20_000  # what finishing a configuration costs, in values
 
 
@@ -16,10 +16,19 @@ class Batch:
     jobs: Sequence[Job]
     parts: Sequence[int]
     partitions: int
+    cores: int
 
     @property
     def stages(self) -> int:
         return max(job.stages if parts > 1 else 1 for job, parts in zip(self.jobs, self.parts, strict=True))
+
+    def home(self, job: int, key: tuple[int, ...]) -> int:
+        """The partition of a job's messages with this key.
+
+        Back and forth, so that no partition always gets the first, and so largest, of a run of jobs.
+        """
+        turn, place = divmod(sum(self.parts[:job]) + sum(key), self.partitions)
+        return self.partitions - 1 - place if turn % 2 else place
 
 
 def next_batch(jobs: Sequence[Job], cores: int, task_size: int) -> Batch:
@@ -40,6 +49,6 @@ def batch_of(jobs: Sequence[Job], cores: int, task_size: int) -> Batch:
     parts = [
         max(1, min(job.most_parts, max(round(job.size / task_size), -(-cores * job.size // total)))) for job in jobs
     ]
-    # Small jobs share tasks, as even an empty one costs 50 ms; two for each core even out their lengths.
+    # Small jobs share tasks, as even an empty one costs up to 50 ms; two for each core even out their lengths.
     loads = max(-(-total // task_size), 2 * cores if len(jobs) > 1 else 1, *parts)
-    return Batch(jobs, parts, min(sum(parts), loads))
+    return Batch(jobs, parts, min(sum(parts), loads), cores)

@@ -29,11 +29,6 @@ SETTINGS = {
     "spark.log.level": "ERROR",
     "spark.locality.wait": "0",  # no task has data on a particular host
 }
-_LOCAL_SETTINGS = {
-    "spark.shuffle.compress": "false",
-    "spark.shuffle.checksum.enabled": "false",
-    "spark.python.daemon.module": "stmotif_spark.engine.daemon",
-}
 # The JVM only passes bytes on and is short-lived, so the optimising compiler and concurrent collector never pay.
 _LOCAL_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 
@@ -83,9 +78,9 @@ def spark_context(given: Any, master: str | None) -> Iterator["Future[Any]"]:
     ours = SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ
     if ours:
         check_java()
-    with tempfile.TemporaryFile() as log, _quiet():
+    with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory(prefix="") as sockets, _quiet():
         gateway = in_background(lambda: _launch(master, log) if ours else None)
-        context = in_background(lambda: _start(gateway.result(), master, log))
+        context = in_background(lambda: _start(gateway.result(), master, log, sockets))
         try:
             yield context
         finally:
@@ -140,7 +135,7 @@ def _with_retries(master: str | None) -> str:
     return re.sub(r"^local\[(\d+|\*)\]$", r"local[\1,3]", master or f"local[{core_count()}]")
 
 
-def _start(gateway: Any, master: str | None, log: Any) -> Any:
+def _start(gateway: Any, master: str | None, log: Any, sockets: str) -> Any:
     import pyspark
     from pyspark import SparkConf, SparkContext
 
@@ -154,7 +149,7 @@ def _start(gateway: Any, master: str | None, log: Any) -> Any:
             is_local(conf.get("spark.master"))
             and Path(os.environ.get("SPARK_HOME", pyspark.__path__[0]), "__init__.py").exists()
         )
-        for name, value in (SETTINGS | (_LOCAL_SETTINGS if ours else {})).items():
+        for name, value in (SETTINGS | (_local_settings(sockets) if ours else {})).items():
             conf.setIfMissing(name, value)
         context = SparkContext(conf=conf)
     except Exception as error:
@@ -162,6 +157,19 @@ def _start(gateway: Any, master: str | None, log: Any) -> Any:
     if "PYSPARK_PYTHON" not in os.environ:
         context.pythonExec = sys.executable
     return context
+
+
+def _local_settings(sockets: str) -> dict[str, str]:
+    settings = {
+        "spark.shuffle.compress": "false",
+        "spark.shuffle.checksum.enabled": "false",
+        "spark.python.daemon.module": "stmotif_spark.engine.daemon",
+    }
+    # Over TCP every task waits 40 ms for an acknowledgement. Unix sockets (Spark 4.1) take no password, so their
+    # folder is a private one, and Spark refuses a long path.
+    if len(os.fsencode(sockets)) <= 60:
+        settings |= {"spark.python.unix.domain.socket.enabled": "true", "spark.python.unix.domain.socket.dir": sockets}
+    return settings
 
 
 def _start_failure(log: Any, error: Exception) -> RunError:

@@ -20,7 +20,7 @@ from tests.engine.processes import alive, descendants, run, running, until
 
 SWEEP = """
 input: data.npy
-task_size: 50000
+task_size: 25000
 grid: {alphabet: 4, word: [3, 4, 5, 6], block: [20x10, 10x20], sigma: [2, 3, 4], kappa: [1, 2]}
 """
 

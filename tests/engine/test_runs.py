@@ -55,6 +55,17 @@ def test_one_configuration_is_spread_over_the_cores(sweep):
     assert run["steps"][0]["tasks"] == 2 * 5
 
 
+def test_ranking_waits_for_a_word_that_other_tasks_measure(sweep):
+    values = np.ones((120, 12))
+    values[np.arange(120) // 3 % 2 == 1] = np.nan
+    values[0, ::2] = 2
+    grid = {"alphabet": 2, "word": 2, "block": "3x12", "kappa": 1, "breakpoints": "floor"}
+    results = sweep(values=values, grid=grid | {"sigma": [2, 20]}, task_size=24)
+    for sigma in (2, 20):
+        tables = (results.table(name, sigma=sigma) for name in ("motifs", "occurrences"))
+        assert_like_reference(*tables, values, sigma=sigma, **grid)
+
+
 def test_workers_are_reused(sweep, spark):
     """A new one takes a second to load the kernels."""
     sweep("first", task_size=200)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from stmotif_spark.analyses.motifs.estimate import estimate_rows
-from stmotif_spark.analyses.motifs.family import Family, Surrogates, block_of, preparation_of
+from stmotif_spark.analyses.motifs.family import TOTALS, Family, Surrogates, block_of, preparation_of
 from stmotif_spark.arrays import Array
 from stmotif_spark.encode.alphabet import choose_alphabet, error_curve
 from stmotif_spark.encode.letters import Encoding, encode
@@ -66,14 +66,7 @@ class Motifs(Analysis):
         Key("seed", whole(0, 2**31 - 1), "Of surrogates and projections", 0),
     )
     derived: ClassVar[Schema] = {"tb": "int32", "sb": "int32", "surrogates": "int32", "seed": "int32"}
-    totals: ClassVar[Schema] = {
-        "groups": "int64",
-        "occurrences": "int64",
-        "words": "int64",
-        "reported_words": "int64",
-        "reported_occurrences": "int64",
-        "largest_share": "float64",
-    }
+    totals = TOTALS
     tables: ClassVar[Mapping[str, Schema]] = {
         "motifs": _GROUP,
         "best": _GROUP,

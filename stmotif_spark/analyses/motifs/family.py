@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
 
@@ -11,6 +12,14 @@ from stmotif_spark.engine.analysis import Config, Job, Message, Task, sharing
 from stmotif_spark.find.blocks import Blocks
 
 BEST = 25  # shapes, and as many spells, of each configuration in the table `best`
+TOTALS = {  # of a configuration, in `configs`
+    "groups": "int64",
+    "occurrences": "int64",
+    "words": "int64",
+    "reported_words": "int64",
+    "reported_occurrences": "int64",
+    "largest_share": "float64",
+}
 
 
 def block_of(values: Mapping[str, Any]) -> tuple[int, ...]:
@@ -63,7 +72,7 @@ class Family(Job):
     def thresholds(self) -> list[tuple[int, int]]:
         return [(max(c["sigma"], 2 if self.rules == "stmotif" else 1), c["kappa"]) for c in self.configs]
 
-    @property
+    @cached_property
     def by_sigma(self) -> list[list[int]]:
         """The numbers of its configurations, in a list for each σ."""
         return [list(own) for _, own in groupby(range(len(self.configs)), lambda i: self.configs[i]["sigma"])]

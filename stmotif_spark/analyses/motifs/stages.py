@@ -1,19 +1,20 @@
-"""A family's five stages, and what is shuffled between them.
+"""A family's stages, and what is shuffled between them.
 
 count    a tile of blocks    → its local motifs, by bucket of words
-group    a bucket of words   → its distinct groups, in bundles
-measure  a bundle            → a row for each group, by σ
+group    a bucket of words   → its distinct groups in bundles, which it measures: a row for each group, by σ
 rank     one σ, for each κ   → writes `motifs` and `best`; sends ranks back, by bundle
 store    a bundle            → writes `occurrences`
+
+A word that fills the data is more than one task's work. Its further bundles are measured by other tasks during the
+stage `rank`, and the ranking is put off by one stage.
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.family import Family
+from stmotif_spark.analyses.motifs.family import TOTALS, Family
 from stmotif_spark.analyses.motifs.finders import finder_of
 from stmotif_spark.analyses.motifs.groups import Bundle, Groups
 from stmotif_spark.analyses.motifs.ranking import Ranking
@@ -24,29 +25,37 @@ from stmotif_spark.find.runs import order_by, take_runs
 from stmotif_spark.find.windows import sort_words, spell_out, word_keys
 from stmotif_spark.rank import measures, order
 
-COUNT, GROUP, MEASURE, RANK, STORE = range(5)
+COUNT, GROUP, RANK, LATE_RANK, STORE = range(5)
+
+_OWN_BUNDLES = 16  # that a task measures itself: a few seconds' work, which would cost about as much to hand over
 
 Key = tuple[int, ...]
+
+
+class Grouped(NamedTuple):
+    """Word from each bucket to each σ, even where there are no groups."""
+
+    live_blocks: int
+    is_late: bool  # some of its bundles are still to be measured
 
 
 class Measured(NamedTuple):
     """The groups of one σ in one bundle. Its values of κ have nearly the same ones, so they travel together."""
 
     bundle: Key
-    columns: dict[str, Array]  # `group` is its number in the bundle; `in` has a column for each κ
+    columns: dict[str, Array]  # `group` is its number among those held; `in` has a column for each κ
 
 
-@dataclass(frozen=True)
-class Held:
-    """A bundle's occurrences, waiting for their ranks."""
+class Held(NamedTuple):
+    """The occurrences of a bundle's groups that some configuration may want, waiting for their ranks."""
 
     positions: Array
-    counts: Array  # 0 for a group that no configuration can want
+    counts: Array
 
 
 class Ranked(NamedTuple):
     config: int
-    groups: Array  # numbers in the bundle, by rank
+    groups: Array  # numbers among those held, by rank
     ranks: Array
 
 
@@ -60,21 +69,81 @@ def count(family: Family, key: Key, payloads: list[None], task: Task) -> Iterato
 def group(family: Family, key: Key, tiles: list[tuple[Key, LocalMotifs]], task: Task) -> Iterator[Message]:
     local = LocalMotifs.join([part for _, part in sorted(tiles, key=lambda tile: tile[0])])
     tiles.clear()
-    if key == (0,):  # a configuration with no group must be ranked too
-        yield from (Message(RANK, (number,), local.blocks) for number in range(len(family.by_sigma)))
+    is_late = False
     for number, bundle in enumerate(Groups(finder_of(family, task.array), local).bundles(task.size)):
-        if number:  # a word that fills the data is more than one task's work
-            yield Message(MEASURE, (*key, number), bundle)
+        if is_late := number >= _OWN_BUNDLES:
+            yield Message(RANK, (*key, number), bundle)
         else:
-            yield from measure(family, (*key, number), [bundle], task)
+            yield from _measure(family, (*key, number), bundle, RANK, task)
+    yield from (Message(RANK, (sigma,), Grouped(local.blocks, is_late)) for sigma in range(len(family.by_sigma)))
 
 
-def measure(family: Family, key: Key, payloads: list[Bundle], task: Task) -> Iterator[Message]:
-    (bundle,), finder, word = payloads, finder_of(family, task.array), family.blocks.word
-    offsets = offsets_of(bundle.counts)
+def rank_if_measured(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterable[Message]:
+    if isinstance(payloads[0], Bundle):
+        return _measure(family, key, payloads[0], LATE_RANK, task)
+    if any(isinstance(payload, Grouped) and payload.is_late for payload in payloads):
+        return (Message(LATE_RANK, key, payload) for payload in payloads)
+    return rank(family, key, payloads, task)
+
+
+def rank(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterator[Message]:
+    live_blocks = next(payload.live_blocks for payload in payloads if isinstance(payload, Grouped))
+    pieces = [payload for payload in payloads if isinstance(payload, Measured)]
+    numbers = family.by_sigma[key[0]]
+    found = np.zeros(len(numbers), bool)
+    for piece in pieces:
+        found |= piece.columns["in"].any(axis=0)
+    for column in np.flatnonzero(~found):
+        task.tell(family.configs[numbers[column]].id, dict.fromkeys(TOTALS, 0))
+    if not pieces:
+        return
+    firsts = offsets_of(np.array([len(piece.columns["group"]) for piece in pieces]))
+    rows = {name: np.concatenate([piece.columns.pop(name) for piece in pieces]) for name in list(pieces[0].columns)}
+    vocabulary, rows["word"] = sort_words(rows["word"])
+    letters = spell_out(vocabulary, family.blocks.word)
+    rows["entropy"] = measures.entropy(letters).take(rows["word"])
+    ties = order.tie_order(rows["word"], rows["extent"][:, measures.FIRST])
+    for column in np.flatnonzero(found):
+        config = family.configs[numbers[column]]
+        ranking = Ranking(family, config, rows, letters, ties[rows["in"][:, column].take(ties)])
+        if config.stored is None:
+            ranking.write(task, live_blocks)
+        places = ranking.to_store()
+        by_piece, offsets = order_by(np.searchsorted(firsts, ranking.order[places], "right") - 1, len(pieces))
+        for piece, start, stop in zip(pieces, offsets, offsets[1:], strict=False):
+            if len(chosen := places[by_piece[start:stop]]):
+                ranked = Ranked(numbers[column], rows["group"][ranking.order[chosen]], (chosen + 1).astype(np.int32))
+                yield Message(STORE, piece.bundle, ranked)
+
+
+def store(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterable[Message]:
+    held = next(payload for payload in payloads if isinstance(payload, Held))
+    starts, times = offsets_of(held.counts), np.int32(family.blocks.times)
+    for number, groups, ranks in sorted(payload for payload in payloads if isinstance(payload, Ranked)):
+        counts = held.counts[groups]
+        positions = take_runs(held.positions, starts[groups], counts)
+        series = positions // times
+        time = (positions - series * times) * np.int32(family.encoding.preparation.paa)
+        task.write("occurrences", family.configs[number], rank=np.repeat(ranks, counts), series=series, time=time)
+    return ()
+
+
+STAGES: tuple[Callable[[Family, Key, list[Any], Task], Iterable[Message]], ...] = (
+    count,
+    group,
+    rank_if_measured,
+    rank,
+    store,
+)
+
+
+def _measure(family: Family, key: Key, bundle: Bundle, ranking_stage: int, task: Task) -> Iterator[Message]:
+    finder, word, offsets = finder_of(family, task.array), family.blocks.word, offsets_of(bundle.counts)
     extent, proximity = measures.extent_and_proximity(bundle.positions, offsets, family.blocks, family.rules == "paper")
     words = word_keys(finder.letters, finder.central(bundle.positions, offsets), word)
-    entropy = measures.entropy(spell_out(words, word))
+    entropy, held = measures.entropy(spell_out(words, word)), np.zeros(len(words), bool)
+    for config, own in zip(family.configs, bundle.groups_of, strict=True):
+        held[own[order.contenders(bundle.excess.take(own), entropy.take(own), config.wanted)]] = True
     columns = {
         "word": words,
         "extent": extent,
@@ -82,61 +151,14 @@ def measure(family: Family, key: Key, payloads: list[Bundle], task: Task) -> Ite
         "blocks": bundle.blocks.astype(np.int32),
         "proximity": proximity,
         "excess": bundle.excess,
+        "group": np.cumsum(held, dtype=np.int32) - held,
     }
-    held = np.zeros(len(words), bool)
-    for number, same_sigma in enumerate(family.by_sigma):
-        inside = np.zeros((len(same_sigma), len(words)), bool)
-        for mask, i in zip(inside, same_sigma, strict=True):
-            own = bundle.groups_of[i]
-            mask[own] = True
-            held[own[order.contenders(bundle.excess[own], entropy[own], family.configs[i].wanted)]] = True
-        if len(used := np.flatnonzero(inside.any(axis=0)).astype(np.int32)):
+    for sigma, numbers in enumerate(family.by_sigma):
+        inside = np.zeros((len(numbers), len(words)), bool)
+        for mask, number in zip(inside, numbers, strict=True):
+            mask[bundle.groups_of[number]] = True
+        if len(used := np.flatnonzero(inside.any(axis=0))):
             rows = {name: column.take(used, axis=0) for name, column in columns.items()}
-            yield Message(RANK, (number,), Measured(key, rows | {"group": used, "in": inside[:, used].T}))
+            yield Message(ranking_stage, (sigma,), Measured(key, rows | {"in": inside.take(used, axis=1).T}))
     if held.any():
-        yield Message(STORE, key, Held(bundle.positions[np.repeat(held, bundle.counts)], bundle.counts * held))
-
-
-def rank(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterator[Message]:
-    live_blocks = next(payload for payload in payloads if isinstance(payload, int))
-    pieces = [payload for payload in payloads if isinstance(payload, Measured)]
-    if pieces:
-        firsts = offsets_of(np.array([len(piece.columns["group"]) for piece in pieces]))
-        rows = {name: np.concatenate([piece.columns.pop(name) for piece in pieces]) for name in list(pieces[0].columns)}
-        vocabulary, rows["word"] = sort_words(rows["word"])
-        letters = spell_out(vocabulary, family.blocks.word)
-        rows["entropy"] = measures.entropy(letters)[rows["word"]]
-        ties = order.tie_order(rows["word"], rows["extent"][:, measures.FIRST])
-    for column, number in enumerate(family.by_sigma[key[0]]):
-        config = family.configs[number]
-        if not pieces or not len(own := ties[rows["in"][ties, column]]):
-            task.tell(config.id, dict.fromkeys(task.schemas["configs"].keys() - {"config_id", *config.values}, 0))
-            continue
-        ranking = Ranking(family, config, rows, letters, own)
-        if config.stored is None:
-            ranking.write(task, live_blocks)
-        places = ranking.to_store()
-        by_piece, offsets = order_by(np.searchsorted(firsts, ranking.order[places], "right") - 1, len(pieces))
-        for piece, start, stop in zip(pieces, offsets, offsets[1:], strict=False):
-            if len(chosen := places[by_piece[start:stop]]):
-                ranked = Ranked(number, rows["group"][ranking.order[chosen]], (chosen + 1).astype(np.int32))
-                yield Message(STORE, piece.bundle, ranked)
-
-
-def store(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterable[Message]:
-    held = next(payload for payload in payloads if isinstance(payload, Held))
-    starts = offsets_of(held.counts)
-    for number, groups, ranks in sorted(payload for payload in payloads if isinstance(payload, Ranked)):
-        counts = held.counts[groups]
-        series, time = _place(take_runs(held.positions, starts[groups], counts), family)
-        task.write("occurrences", family.configs[number], rank=np.repeat(ranks, counts), series=series, time=time)
-    return ()
-
-
-STAGES: tuple[Callable[[Family, Key, list[Any], Task], Iterable[Message]], ...] = (count, group, measure, rank, store)
-
-
-def _place(positions: Array, family: Family) -> tuple[Array, Array]:
-    """Series, and times in samples."""
-    series = positions // np.int32(family.blocks.times)
-    return series, (positions - series * np.int32(family.blocks.times)) * np.int32(family.encoding.preparation.paa)
+        yield Message(STORE, key, Held(bundle.positions[np.repeat(held, bundle.counts)], bundle.counts[held]))

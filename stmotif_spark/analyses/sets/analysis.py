@@ -10,7 +10,7 @@ import numpy as np
 from stmotif_spark.analyses.sets.methods import LENGTH_STEP, all_methods
 from stmotif_spark.encode.prepare import Preparation
 from stmotif_spark.engine.analysis import Analysis, Config, Job, Message, Plan, Point, Skip, Task, sharing
-from stmotif_spark.engine.keys import Key, choice, ends_of, span, whole
+from stmotif_spark.engine.keys import Key, choice, numbers_in, span, whole
 from stmotif_spark.readers.dataset import Dataset
 from stmotif_spark.write.rows import Schema
 
@@ -42,9 +42,9 @@ class Sets(Analysis):
     def plan(self, configs: Sequence[Config], data: Dataset, facts: Mapping[str, Any]) -> Plan:
         jobs = [EachSeries(own, data.series_count, data.shape[0]) for own in sharing(configs, "window")]
         members = (
-            sum(min(20 * c["sets"], data.shape[0] // ends_of(c["window"])[0]) for c in configs) * data.series_count
+            sum(min(20 * c["sets"], data.shape[0] // numbers_in(c["window"])[0]) for c in configs) * data.series_count
         )
-        short = any(2 * ends_of(config["window"])[0] > data.shape[0] for config in configs)
+        short = any(2 * numbers_in(config["window"])[0] > data.shape[0] for config in configs)
         notes = ["Some windows do not fit twice in a series, so their configurations find nothing."] * short
         return Plan(jobs, {"values": Preparation().whole(data)}, lambda: {"members": members / 2}, notes=notes)
 
@@ -53,8 +53,7 @@ class Sets(Analysis):
 
 
 def lengths_of(config: Config) -> range:
-    first, last = ends_of(config["window"])
-    return range(first, last + 1, config["length_step"] or 1)
+    return numbers_in(config["window"])[:: config["length_step"]]
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from stmotif_spark.encode.alphabet import smooth
 from stmotif_spark.engine.choose import natural
+from stmotif_spark.engine.keys import numbers_in
 from stmotif_spark.errors import UserError
 from stmotif_spark.summarise.views.view import Row, View
 
@@ -43,12 +44,11 @@ def alphabet_curves(view: View) -> list[dict[str, Any]]:
 
 def scalogram(view: View, series: int) -> dict[str, Any]:
     """One series' power by scale and time (NaN outside the cone of influence), and its mean at each scale."""
-    from stmotif_spark.analyses.regions import scales_of
     from stmotif_spark.find.wavelets import CONE, scalograms
 
     if view.analysis.name != "regions" or series not in range(view.labels.series.num_rows):
         raise UserError("a scalogram needs results of `analysis: regions`, and the number of one of their series.")
-    largest = max(scales_of(row["scales"])[-1] for row in view.matching({}))
+    largest = max(numbers_in(row["scales"])[-1] for row in view.matching({}))
     scales, times = range(1, largest + 1, -(-largest // _SCALES)), view.store.shape[0]
     every = -(-times // _TIMES)
     power, variance = [], []
