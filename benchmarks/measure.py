@@ -24,6 +24,7 @@ PAPER_GRID = yaml.safe_load((ROOT / "sweeps/paper.yaml").read_text())["grid"] | 
 ENVIRONMENT = {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "PYSPARK_PYTHON": sys.executable,
+    "PYTHONDONTWRITEBYTECODE": "",  # an installed package has its bytecode
 }
 
 

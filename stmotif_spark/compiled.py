@@ -10,11 +10,15 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import numpy as np
 import platformdirs
 
 from stmotif_spark.version import KERNEL_FOLDERS, source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+# A kernel is compiled again for each type of argument, and for each constant. This makes any whole number one type.
+wide = cast(Callable[[Any], int], np.int64)
 
 
 @cache

@@ -8,9 +8,9 @@ shares the most energy, and a margin round each occurrence is taken with it, or 
 import numpy as np
 
 from stmotif_spark.arrays import Array, spans
-from stmotif_spark.compiled import kernel
+from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.find.central import unit_windows
-from stmotif_spark.find.distance import NONE, ONE, ZERO, Windows, covariance, describe, profile_bands
+from stmotif_spark.find.distance import NONE, Windows, covariance, describe, profile_bands
 from stmotif_spark.find.pairs import closest_pair, matches_of, row_of, take
 
 _SAMPLE = 2048
@@ -59,7 +59,7 @@ def _gather(
         w = describe(combined[: max(at + word, 0)], word)
         bounds = np.zeros(len(w.mean))
         bounds[:] = NONE
-        profile_bands(w, word, ZERO, ONE, bounds, np.zeros(len(bounds), np.int64))
+        profile_bands(w, word, wide(0), wide(1), bounds, np.zeros(len(bounds), np.int64))
         while True:
             centre, partner, _ = closest_pair(w, bounds, least - 1e-9)
             if centre < 0:

@@ -7,17 +7,14 @@ diagonals is updated in vector registers.
 
 import math
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel, summing_kernel
+from stmotif_spark.compiled import kernel, summing_kernel, wide
 
 NONE = -2.0  # below every correlation
-
-# numba would compile a kernel again for a literal argument, but takes these as any other integer.
-ZERO, ONE = cast(int, np.int64(0)), cast(int, np.int64(1))
 
 _BAND = 768  # diagonals updated together, whose working set fits the first-level cache
 _FRESH = 4096  # rows between covariances computed from scratch
@@ -131,7 +128,7 @@ def correlate(w: Windows, i: int, first: int, cov: Array, follows: bool, row: Ar
 @kernel
 def whole_row(w: Windows, i: int, diagonals: Array, row: Array) -> None:
     """Row i of the whole matrix, for i = 0, 1, 2, … in turn. `diagonals` is twice as long as `row`."""
-    correlate(w, i, ZERO, diagonals[len(row) - i : 2 * len(row) - i], i > 0, row)
+    correlate(w, i, wide(0), diagonals[len(row) - i : 2 * len(row) - i], i > 0, row)
 
 
 @kernel

@@ -3,8 +3,8 @@
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel
-from stmotif_spark.find.distance import NONE, ONE, ZERO, Windows, correlate, profile_bands
+from stmotif_spark.compiled import kernel, wide
+from stmotif_spark.find.distance import NONE, Windows, correlate, profile_bands
 
 SLACK = 1e-9  # correlations this close are equal but for rounding
 
@@ -12,7 +12,7 @@ SLACK = 1e-9  # correlations this close are equal but for rounding
 @kernel
 def row_of(w: Windows, i: int) -> Array:
     row = np.zeros(len(w.mean))
-    correlate(w, i, ZERO, np.zeros(len(row)), i < 0, row)
+    correlate(w, i, wide(0), np.zeros(len(row)), i < 0, row)
     return row
 
 
@@ -41,7 +41,7 @@ def closest_pair(w: Windows, bounds: Array, floor: float) -> tuple[int, int, flo
         tries -= 1
         if tries == 0:  # once only: each row then has to be looked at no more than once again
             bounds[:] = NONE
-            profile_bands(w, w.length, ZERO, ONE, bounds, np.zeros(len(bounds), np.int64))
+            profile_bands(w, w.length, wide(0), wide(1), bounds, np.zeros(len(bounds), np.int64))
 
 
 @kernel

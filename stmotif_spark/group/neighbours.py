@@ -6,7 +6,7 @@ A grouping is an array of *roots*: for each local motif the first member of its 
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel
+from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.find.blocks import Blocks
 from stmotif_spark.find.runs import order_by
 
@@ -62,13 +62,13 @@ def find_root(parent: Array, i: int) -> int:
         parent[at] = above = parent[np.uint32(parent[at])]
         at = np.uint32(above)
     parent[np.uint32(i)] = at
-    return np.int64(at)
+    return wide(at)
 
 
 @kernel
 def unite(parent: Array, one: int, other: int) -> bool:
     """Join two sets under the lower root. False if they were one already."""
-    one, other = find_root(parent, one), find_root(parent, other)
+    one, other = find_root(parent, wide(one)), find_root(parent, wide(other))
     parent[np.uint32(max(one, other))] = min(one, other)
     return one != other
 

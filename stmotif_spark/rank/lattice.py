@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel
+from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.group.neighbours import find_root, unite
 
 _FLAT_COMPANY, _SOLID_COMPANY = 3.5, 1.4  # others in a point's cell, at which random points have nearly all linked up
@@ -23,7 +23,7 @@ _PAIRS = 1 << 16  # sifted at once, within the processor's cache
 
 def grid_for(points: int) -> Array:
     """The empty grid that `join_touching` borrows. Pages that no group reaches are never touched, and cost nothing."""
-    return np.zeros(min(256 * points, 2 * points + _SPARE_CELLS, 2**31 - 1), np.int32)
+    return np.zeros(_most_cells(points), np.int32)
 
 
 @kernel
@@ -33,7 +33,8 @@ def cell_side(points: Array, n: int, box: Array) -> int:
     wanted, volume = _FLAT_COMPANY if flat else _SOLID_COMPANY, 1.0
     for axis in range(3):
         volume *= box[1, axis] - box[0, axis] + 1
-    side = min(int((wanted * volume / n) ** (1 / 2 if flat else 1 / 3) + 0.5), _MOST_SIDE)
+    even = (wanted * volume / n) ** (1 / 2 if flat else 1 / 3)
+    side = int(min(even, math.sqrt(_MOST_CELLS * n), _MOST_SIDE) + 0.5)  # sorting pairs takes side² steps
     while side > 2 and _layout(box, side)[2] <= _MOST_CELLS * n:
         crowding = _count_cells(points, n, box, side)[2] / n / wanted
         if crowding < 1.4:
@@ -45,8 +46,8 @@ def cell_side(points: Array, n: int, box: Array) -> int:
 @kernel
 def join_touching(points: Array, n: int, box: Array, grid: Array, parent: Array) -> tuple[float, int, int]:
     """For sheets and solids: all edges shorter than 2. A point with a neighbour on every face needs no longer one."""
-    x, y, cells = _layout(box, np.int64(1))  # the steps along x and y, which in a flat group are the same
-    if cells > len(grid):
+    x, y, cells = _layout(box, wide(1))  # the steps along x and y, which in a flat group are the same
+    if cells > _most_cells(n):  # not the grid's size: the order of the sum must depend on this group alone
         return 0.0, 0, n
     origin = (2 - box[0, 0]) * x - box[0, 1] * y - box[0, 2]
     for i in range(n):
@@ -55,7 +56,7 @@ def join_touching(points: Array, n: int, box: Array, grid: Array, parent: Array)
     rim, left, edges = np.empty(n, np.int32), 0, 0
     for i in range(n):
         cell, is_open = points[i, 3], False
-        for step in (np.int64(1), x, y):
+        for step in (wide(1), x, y):
             before = grid[cell - step]
             is_open |= (before == 0) | (grid[cell + step] == 0)
             if (before != 0) & (parent[max(before - 1, 0)] != parent[i]):
@@ -69,18 +70,18 @@ def join_touching(points: Array, n: int, box: Array, grid: Array, parent: Array)
     for square, first, stop in ((2, 0, 2 if x == y else 6), (3, 6, 6 if x == y else 10)):
         taken = 0
         for i in rim[:left]:
-            parent[i] = find_root(parent, np.int64(i))
+            parent[i] = find_root(parent, wide(i))
         for i in rim[:left]:
             for diagonal in range(first, stop):
                 other = grid[points[i, 3] + diagonals[diagonal]]
                 if (other != 0) & (parent[max(other - 1, 0)] != parent[i]):
-                    taken += unite(parent, np.int64(i), other - 1)
+                    taken += unite(parent, wide(i), other - 1)
         length, edges = length + taken * math.sqrt(square), edges + taken
     for i in range(n):
         grid[points[i, 3]] = 0
     for place, i in enumerate(rim[:left]):
         points[place, 0], points[place, 1], points[place, 2] = points[i, 0], points[i, 1], points[i, 2]
-        points[place, 3] = find_root(parent, np.int64(i))
+        points[place, 3] = find_root(parent, wide(i))
     return length, edges, left
 
 
@@ -105,19 +106,19 @@ def join_near(points: Array, n: int, box: Array, side: int, parent: Array) -> tu
         for row in range(2 if per_x == per_y else 5):
             middle = cell + (0, per_x, per_y, per_x - per_y, per_x + per_y)[row]
             for j in range(np.uint32(starts[middle - 1] if row else i + 1), np.uint32(starts[middle + 2])):
-                dx, dy, dt, at = by_cell[j, 0] - x, by_cell[j, 1] - y, by_cell[j, 2] - t, np.uint64(found)
+                dx, dy, dt, pair = by_cell[j, 0] - x, by_cell[j, 1] - y, by_cell[j, 2] - t, np.uint64(found)
                 square = dx * dx + dy * dy + dt * dt
-                pairs[at, 0], pairs[at, 1], pairs[at, 2] = square, i, j
+                pairs[pair, 0], pairs[pair, 1], pairs[pair, 2] = square, i, j
                 found += square < reach
         if found + n > len(pairs) or found > sifted + _PAIRS:
             # An edge that closes a cycle of shorter ones among some pairs does so among all.
             first = 0 if found + n > len(pairs) else sifted
             found = sifted = first + _sift(pairs[first:found], reach, parent)
-            for pair in range(first, found):
-                parent[pairs[pair, 1]], parent[pairs[pair, 2]] = pairs[pair, 1], pairs[pair, 2]
+            for edge in range(first, found):
+                parent[pairs[edge, 1]], parent[pairs[edge, 2]] = pairs[edge, 1], pairs[edge, 2]
     length, edges = 0.0, _sift(pairs[:found], reach, parent)
-    for pair in range(edges):
-        length += math.sqrt(pairs[pair, 0])
+    for edge in range(edges):
+        length += math.sqrt(pairs[edge, 0])
     for i in range(n):
         parent[i] = parent[parent[i]]  # a parent comes before its child, so it already holds the root
         points[i, 0], points[i, 1], points[i, 2], points[i, 3] = by_cell[i, 0], by_cell[i, 1], by_cell[i, 2], parent[i]
@@ -143,6 +144,11 @@ def _sift(pairs: Array, reach: int, parent: Array) -> int:
             pairs[kept, 0], pairs[kept, 1], pairs[kept, 2] = square, one, other
             kept += unite(parent, one, other)
     return kept
+
+
+@kernel
+def _most_cells(points: int) -> int:
+    return min(256 * points, 2 * points + _SPARE_CELLS, 2**31 - 1)
 
 
 @kernel

@@ -3,10 +3,10 @@
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel
+from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.find.blocks import Blocks
 from stmotif_spark.rank.lattice import cell_side, grid_for, join_near, join_touching
-from stmotif_spark.rank.small import MOST_POINTS, MOST_SQUARE, nearest_edges, prim
+from stmotif_spark.rank.small import MOST_POINTS, nearest_edges, prim, scale_for
 from stmotif_spark.rank.tree import boruvka
 
 FIRST, LAST, TIME_MIN, TIME_MAX = range(4)
@@ -59,8 +59,8 @@ def _measure(
         first, last, time_min, time_max, y_min, y_max = 2**31 - 1, 0, times, 0, ny, 0
         for i in range(n):
             position = positions[start + i]
-            series = np.int64(np.uint32(position) // np.uint32(times))
-            x = series if ny == 1 else np.int64(np.uint32(series) // np.uint32(ny))
+            series = wide(np.uint32(position) // np.uint32(times))  # the quickest division
+            x = series if ny == 1 else wide(np.uint32(series) // np.uint32(ny))
             y, time = series - x * ny, position - series * times
             points[i, 0], points[i, 1], points[i, 2], points[i, 3] = x, y, time, i
             first, last = min(first, position), max(last, position)
@@ -71,16 +71,17 @@ def _measure(
             continue
         x_min, x_max = first // (times * ny), last // (times * ny)
         dx, dy, dt = x_max - x_min, y_max - y_min, time_max - time_min
+        scale = scale_for(n, dx * dx + dy * dy + dt * dt)
         crowded = spanning and n > _CROWDED_POINTS and (dx + 1) * (dy + 1) * (dt + 1) < _CROWDED_CELLS * n
         if spanning and dx == dy == 0:
             length, edges = float(dt), n - 1
-        elif n <= MOST_POINTS and dx * dx + dy * dy + dt * dt < MOST_SQUARE and not crowded:
-            length, edges = prim(points, n, lanes) if spanning else nearest_edges(points, n, lanes)
+        elif scale and not crowded:
+            length, edges = prim(points, n, scale, lanes) if spanning else nearest_edges(points, n, scale, lanes)
         else:
             box[0, 0], box[0, 1], box[0, 2] = x_min, y_min, time_min
             box[1, 0], box[1, 1], box[1, 2] = x_max, y_max, time_max
             length, edges, left = 0.0, 0, n
-            if spanning:
+            if spanning and n > _CROWDED_POINTS:
                 side = cell_side(points, n, box)
                 if side <= 2:
                     length, edges, left = join_touching(points, n, box, grid, parent)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel
+from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.group.neighbours import find_root, unite
 
 _LABEL = 3
@@ -52,7 +52,7 @@ def boruvka(points: Array, n: int, box: Array, whole: bool, parent: Array) -> tu
                 length, edges = length + math.sqrt(best[label]), edges + 1
         joined, count = count * whole, 0
         for label in live[:joined]:
-            parent[label] = root = find_root(parent, label)
+            parent[label] = root = find_root(parent, wide(label))
             sizes[root] += sizes[label] * (root != label)
             live[count] = label
             count += root == label
@@ -148,7 +148,7 @@ def _search(points: Array, nodes: Array, near: Array, best: Array, stack: Array,
                     after = start >= nodes[child, _STOP]
                     stack[depth, 0], stack[depth, 1], node = own, child + 1 - after, child + after
                 else:
-                    square = _least_square(points, nodes, np.int64(own), np.int64(node), limit)
+                    square = _least_square(points, nodes, wide(own), wide(node), limit)
                     if square < limit:
                         near[owner], best[owner] = nodes[node, _OWNER], square
                     break

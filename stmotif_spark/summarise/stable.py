@@ -12,6 +12,7 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -38,6 +39,7 @@ _IDENTITY = [
     "time_max",
 ]
 _CELLS = 6_000_000  # of all candidates together; beyond it, a fixed sample of the series stands for all
+_STRIPS = 6
 _CONFIGS = 1_000
 _CANDIDATES = 6_000  # beyond it, each configuration offers fewer of its best
 
@@ -110,7 +112,15 @@ def _cells(view: View, groups: Any) -> tuple[sparse.csr_array, sparse.csr_array]
 def _typicality(cells: sparse.csr_array, groups: Any) -> Array:
     """From 0 to 1: the mean over configurations."""
     unit = sparse.diags_array(np.maximum(np.diff(cells.indptr), 1).astype(np.float32) ** -0.5) @ cells
-    likeness = (unit @ unit.T).toarray()
+    likeness = np.zeros((unit.shape[0],) * 2, np.float32)
+
+    def fill(start: int, stop: int) -> None:
+        block = (unit[start:] @ unit[start:stop].T).toarray()
+        likeness[start:, start:stop], likeness[start:stop, start:] = block, block.T
+
+    with ThreadPoolExecutor() as pool:  # strips of about equal work
+        cuts = np.searchsorted(unit.indptr, np.linspace(0, unit.nnz, _STRIPS + 1)[:-1])
+        list(pool.map(fill, cuts, [*cuts[1:], unit.shape[0]]))
     return np.asarray(
         np.mean([likeness[own].max(axis=0) for _, own in groups.groupby("config_id")["distinct"]] or [[]], axis=0)
     )

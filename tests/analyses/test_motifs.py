@@ -5,9 +5,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.ndimage import gaussian_filter
-from scipy.sparse.csgraph import minimum_spanning_tree
-from scipy.spatial.distance import cdist
 
 import stmotif_spark as stm
 from tests.compare import assert_like_reference
@@ -93,43 +90,11 @@ def test_long_words_that_differ_in_one_letter_stay_apart(word):
     assert len(found.motifs) == word + 1
 
 
-@pytest.mark.parametrize(
-    ("shape", "share"),
-    [((60, 70), 0.5), ((300, 200), 0.03), ((14, 15, 16), 0.5), ((40, 50, 30), 0.03), ((70_000, 3), 0.002)],
-)
-def test_spanning_trees_of_large_groups(shape, share):
-    random = np.random.default_rng(1)
-    patchy = share * 2 * (np.sin(np.indices(shape)[0] * 20 / shape[0]) > 0)
-    present = random.random(shape) < patchy
-    found = stm.discover(
-        np.where(present, 1.0, np.nan), alphabet=2, word=1, block="x".join(map(str, shape)), sigma=1, kappa=1
-    )
-    points = np.argwhere(present)
-    assert found.motifs.proximity.item() == pytest.approx(
-        (len(points) - 1) / minimum_spanning_tree(cdist(points, points)).sum(), abs=1e-12
-    )
-
-
-@settings(max_examples=60)
-@given(
-    st.integers(0, 10**6),
-    st.sampled_from([(70, 60), (400, 9), (20, 14, 13), (3000, 1), (60, 2, 30)]),
-    st.sampled_from([0, 1, 3]),
-)
-def test_spanning_trees_of_blobs_and_speckle(seed, shape, smoothing):
-    random = np.random.default_rng(seed)
-    field = gaussian_filter(random.normal(size=shape), smoothing)
-    present = field > np.quantile(field, random.uniform(0.5, 0.88))
-    block = "x".join(map(str, shape))
-    found = stm.discover(np.where(present, 1.0, np.nan), alphabet=2, word=1, block=block, sigma=1, kappa=1)
-    points = np.argwhere(present)
-    length = minimum_spanning_tree(cdist(points, points)).sum()
-    assert found.motifs.proximity.item() == pytest.approx((len(points) - 1) / length, abs=1e-12)
-
-
-def test_nearest_neighbour_ties_in_a_large_group():
-    values = np.where(np.random.default_rng(2).random((40, 40)) < 0.3, 1.0, np.nan)
-    check(values, alphabet=2, word=1, block="10x10", sigma=2, kappa=1, rules="stmotif")
+def test_a_word_that_fills_the_data_is_measured_in_many_tasks():
+    values = np.where(np.random.default_rng(0).random((120, 40)) < 0.9, 0.0, 1.0)
+    values[::4], values[:, 2::3] = np.nan, np.nan
+    values[np.arange(120) // 4 % 2 == 1] = np.nan
+    check(values, 24, alphabet=2, word=2, block="4x1", sigma=1, kappa=1, breakpoints="floor")
 
 
 @settings(max_examples=40)

@@ -54,11 +54,8 @@ def _page(view: View, keys: Mapping[str, Any]) -> str:
     configs, stage = view.matching(keys), Stage.of(view.labels)
     drawn, left_out = _drawn(view, stage, configs)
     sheets = {"tables": view.tables(keys, REPORTED_ABOVE), "stable": [], "scores": []}
-    if (
-        isinstance(view, MotifsView)
-        and len(configs) > 1
-        and any(view.store.kept()[row["config_id"]] for row in configs)
-    ):
+    kept = view.store.kept()
+    if isinstance(view, MotifsView) and len(configs) > 1 and any(kept[row["config_id"]] for row in configs):
         sheets["stable"] = stable_sheets(view, stable_findings(view, configs, 10))
     if view.store.whole("scores") is not None:
         sheets["scores"] = [view.score_sheet()]
