@@ -134,7 +134,7 @@ def matrix_profile(
 
     A neighbour starts at least `apart` away (by default, a window). Flat windows and gaps get inf and -1.
     """
-    from stmotif_spark.engine.here import core_count
+    from stmotif_spark.engine.schedule import core_count
     from stmotif_spark.find import distance
 
     data = read(series)

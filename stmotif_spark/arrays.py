@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 
 IN_MEMORY_BYTES = 448 << 20  # of the data, of which there is one
+CHUNK = 1 << 20  # values that are worked on at once
 DERIVED_BYTES = 16 << 20  # of an array made from it, of which a sweep may have hundreds
 
 
@@ -26,6 +27,14 @@ def offsets_of(sizes: Array) -> Array:
     offsets = np.zeros(len(sizes) + 1, np.int64)
     np.cumsum(sizes, out=offsets[1:])
     return offsets
+
+
+def run_indices(starts: Array, sizes: Array) -> Array:
+    """`range(start, start + size)` of each run, end to end, in the type of `starts`."""
+    offsets = offsets_of(sizes)
+    indices: Array = np.repeat((starts - offsets[:-1]).astype(starts.dtype), sizes)
+    indices += np.arange(offsets[-1], dtype=starts.dtype)
+    return indices
 
 
 def spans(total: int, size: int) -> list[tuple[int, int]]:

@@ -25,7 +25,7 @@ wide = cast(Callable[[Any], int], np.int64)
 def cache_folder() -> Path:
     """Named after every kernel's source: numba alone misses a change to a callee in another file."""
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("stmotif-spark")
-    return Path(root, f"kernels-{source_digest(*KERNEL_FOLDERS)}")
+    return Path(root, f"kernels-{source_digest(*KERNEL_FOLDERS, 'compiled.py')}")
 
 
 def compile_once(name: str, exercise: Callable[[], object]) -> None:

@@ -11,7 +11,7 @@ KERNEL_FOLDERS = ("encode", "find", "group", "rank")
 
 @cache
 def source_digest(*folders: str) -> str:
-    """A short hash of the Python files in these folders of the package, or in all of it."""
+    """A short hash of the Python files in these parts of the package, or in all of it."""
     digest = hashlib.sha256()
     root = resources.files("stmotif_spark")
     pending = [root / folder for folder in folders] or [root]

@@ -1,6 +1,5 @@
 """`analysis: regions`: which places behave alike, at which scales?"""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from stmotif_spark.arrays import IN_MEMORY_BYTES, Array, allocate, spans
+from stmotif_spark.arrays import Array
 from stmotif_spark.encode.prepare import Preparation
 from stmotif_spark.engine.analysis import Analysis, Config, Job, Message, Plan, Point, Task, sharing
 from stmotif_spark.engine.keys import Key, numbers_in, real, span, whole
@@ -87,22 +86,18 @@ class Scalograms(Job):
         return 1
 
     @property
-    def shape(self) -> tuple[int, int]:
-        """Series, and the values of each one's scalogram."""
-        from stmotif_spark.find.wavelets import CONE
-
-        return self.series, sum(self.times - 2 * CONE * scale for scale in self.scales)
-
-    @property
     def is_large(self) -> bool:
+        from stmotif_spark.find.wavelets import scalogram_size
         from stmotif_spark.group.regions import EXACT_SIZE
 
-        return min(self.shape) > EXACT_SIZE
+        return min(self.series, scalogram_size(self.times, self.scales)) > EXACT_SIZE
 
     def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
+        from stmotif_spark.find.wavelets import unit_scalograms
         from stmotif_spark.group.regions import principal_loadings, varimax
 
-        used, unit, gappy = self._unit_scalograms(task)
+        used, unit, gappy = unit_scalograms(task.array("values"), self.scales, self.configs[0]["gaps"])
+        census = {"series_used": len(used), "series_with_gaps": gappy, "series_flat": self.series - len(used) - gappy}
         cap = MOST_COMPONENTS if self.is_large else None
         # An exact decomposition serves every configuration. One of the leading components depends on their number.
         caps = {config.id: cap and (config["components"] or cap) for config in self.configs}
@@ -120,33 +115,6 @@ class Scalograms(Job):
             task.write("components", config, component=numbers, variance=variance, members=member.sum(axis=1))
             rows = {"series": np.tile(used, count), "loading": loadings.ravel(), "member": member.ravel()}
             task.write("loadings", config, component=np.repeat(numbers, len(used)), **rows)
-            totals = int(member.any(axis=1).sum()), int(member.any(axis=0).sum()), len(used), gappy
-            task.tell(config.id, dict(zip(Regions.totals, (*totals, self.series - len(used) - gappy), strict=True)))
+            totals = {"regions": int(member.any(axis=1).sum()), "members": int(member.any(axis=0).sum())}
+            task.tell(config.id, totals | census)
         return ()
-
-    def _unit_scalograms(self, task: Task) -> tuple[Array, Array, int]:
-        """The usable series, their scalograms as rows of mean 0 and norm 1, and how many had too many gaps."""
-        from stmotif_spark.find.wavelets import scalograms
-
-        values = task.array("values")
-        unit = allocate(self.shape, np.float64 if 8 * math.prod(self.shape) <= IN_MEMORY_BYTES else np.float32)
-        used, gappy = [np.zeros(0, np.int64)], 0
-        for start, stop in spans(self.series, (1 << 16) // self.times):
-            rows = values[start:stop]
-            missing = np.isnan(rows).mean(axis=1)
-            whole_enough = (missing <= self.configs[0]["gaps"]) & (missing < 1)
-            gappy += int(np.count_nonzero(~whole_enough))
-            if len(
-                chosen := np.flatnonzero(whole_enough & (np.fmin.reduce(rows, axis=1) < np.fmax.reduce(rows, axis=1)))
-            ):
-                power = np.hstack(list(scalograms(rows[chosen], self.scales)))
-                power -= power.mean(axis=1, keepdims=True)
-                norms = np.sqrt(np.einsum("ij,ij->i", power, power))
-                filled, varies = sum(map(len, used)), norms > 0
-                np.divide(
-                    power if varies.all() else power[varies],
-                    norms[varies, None],
-                    out=unit[filled : filled + varies.sum()],
-                )
-                used.append(start + chosen[varies])
-        return np.concatenate(used), unit[: sum(map(len, used))], gappy

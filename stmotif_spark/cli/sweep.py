@@ -16,9 +16,8 @@ from stmotif_spark.analyses import ANALYSES
 from stmotif_spark.cli.options import say, show
 from stmotif_spark.engine.choose import most_prominent, natural
 from stmotif_spark.engine.document import Document
-from stmotif_spark.engine.here import configs_of
+from stmotif_spark.engine.json_schema import json_schema
 from stmotif_spark.engine.run import Outcome, check_room, disk_needed, missing_from, run_sweep
-from stmotif_spark.engine.schema import json_schema
 from stmotif_spark.engine.steps import Observer
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
 from stmotif_spark.errors import listed
@@ -97,7 +96,7 @@ def _preview(sweep: Sweep) -> None:
         return
     data, facts = read(sweep.source), dict[str, Any]()
     say("\n  ".join([repr(data), *data.notes]))
-    configs = configs_of(sweep, data, facts)
+    configs = sweep.configs(data, facts)
     todo = missing_from(Folder(sweep.output), sweep, configs, data)
     print(f"{len(todo):,} would run, and {len(configs) - len(todo):,} are already in {sweep.output}.")
     if todo:

@@ -6,8 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from stmotif_spark.arrays import Array, spans
-from stmotif_spark.encode.prepare import CHUNK
+from stmotif_spark.arrays import CHUNK, Array, spans
 
 Chunks = Callable[[], Iterator[Array]]  # each call starts a new pass over the data
 

@@ -7,9 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from stmotif_spark.arrays import DERIVED_BYTES, Array, allocate, frozen, spans
+from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, spans
 from stmotif_spark.encode.cuts import find_cuts
-from stmotif_spark.encode.prepare import CHUNK, Preparation, Values
+from stmotif_spark.encode.prepare import Preparation, Values
 
 NO_LETTER = 255
 

@@ -7,9 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from stmotif_spark.arrays import DERIVED_BYTES, Array, allocate, frozen, spans
-
-CHUNK = 1 << 20  # values
+from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, spans
 
 
 class Values(Protocol):

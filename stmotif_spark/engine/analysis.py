@@ -4,6 +4,7 @@ import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -94,12 +95,27 @@ class Job(ABC):
         """Payloads come in any order. Import kernels in here: the driver has no use for numba."""
 
 
+def gathered(told: Iterable[tuple[str, Any]]) -> dict[str, list[Any]]:
+    """What tasks told, by name."""
+    by_name = defaultdict(list)
+    for name, value in told:
+        by_name[name].append(value)
+    return dict(by_name)
+
+
+def finished_rows(jobs: Sequence[Job], told: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
+    """The rows of `configs` for these jobs' new configurations."""
+    new = [config for job in jobs for config in job.configs if config.stored is None]
+    totals = ({name: sum(part[name] for part in told[c.id]) for name in told[c.id][0]} for c in new)
+    return [{"config_id": config.id, **config.values, **own} for config, own in zip(new, totals, strict=True)]
+
+
 @dataclass
 class Plan:
     jobs: Sequence[Job]
     arrays: Mapping[str, Array]  # shared with every executor
     rows: Callable[[], Mapping[str, float]]  # an estimate for each table
-    prelude: Sequence[Job] = ()  # run first; it writes nothing
+    prelude: Sequence[Job] = ()  # each runs before the jobs that share its configurations, and writes nothing
     notes: Sequence[str] = ()
 
 

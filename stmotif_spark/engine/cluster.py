@@ -4,9 +4,9 @@ import pickle
 import re
 import sys
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -22,16 +22,21 @@ from stmotif_spark.storage import redact
 from stmotif_spark.version import __version__, source_digest
 
 
-class Cluster:
-    def __init__(self, context: Any, arrays: Mapping[str, Array]) -> None:
+class Cluster(ExitStack):
+    """Leaving it leaves the context as it was."""
+
+    def __init__(self, context: Any) -> None:
+        super().__init__()
         self.context, self.local = context, is_local(context.master)
-        self._callers_python = context.pythonExec
+        self._shared: dict[str, Any] = {}
+
+    def prepare(self, arrays: Mapping[str, Array]) -> None:
         if self.local:  # the one interpreter that is sure to have this package
-            context.pythonExec = sys.executable
-        self._files: list[Path] = []
+            self.callback(setattr, self.context, "pythonExec", self.context.pythonExec)
+            self.context.pythonExec = sys.executable
         self._shared = {name: self._share(array) for name, array in arrays.items()}
         if not self.local:  # executors register by and by, and until one has, there are no cores to count
-            self._collect(context.parallelize([], 1).mapPartitionsWithIndex(_guarded(None, 0, {})), 1, None)
+            self._collect(self.context.parallelize([], 1).mapPartitionsWithIndex(_guarded(None, 0, {})), 1, None)
 
     @property
     def cores(self) -> int:
@@ -52,18 +57,10 @@ class Cluster:
             rdd.cleanShuffleDependencies()
         return Receipt(list(chain(*files)), list(chain(*told)), sum(busy))
 
-    def close(self) -> None:
-        self.context.pythonExec = self._callers_python
-        with suppress(Exception):  # a context that has died holds nothing, and its own error is the one to report
-            for handle in (handle for handle in self._shared.values() if not isinstance(handle, str)):
-                handle.destroy()
-        for file in self._files:
-            file.unlink(missing_ok=True)
-
     def _share(self, array: Array) -> Any:
         """Each worker holds its own copy of a broadcast, so a large array goes as a file."""
         if array.nbytes <= DERIVED_BYTES:
-            return self.context.broadcast(array)
+            return self.enter_context(_broadcast(self.context, array))
         from pyspark import SparkFiles
 
         # Spark deletes this folder when it stops. Until then a file once added must stay: new executors fetch it.
@@ -71,7 +68,7 @@ class Cluster:
         file.parent.mkdir(exist_ok=True)
         np.save(file, array)
         if self.local:
-            self._files.append(file)
+            self.callback(file.unlink, missing_ok=True)
         else:
             self.context.addFile(str(file))
         return file.name
@@ -100,6 +97,16 @@ class Cluster:
         jobs = filter(None, map(tracker.getJobInfo, tracker.getJobIdsForGroup(group)))
         stages = filter(None, (tracker.getStageInfo(stage) for job in jobs for stage in job.stageIds))
         return sum(stage.numCompletedTasks for stage in stages)
+
+
+@contextmanager
+def _broadcast(context: Any, array: Array) -> Iterator[Any]:
+    handle = context.broadcast(array)
+    try:
+        yield handle
+    finally:
+        with suppress(Exception):  # a context that has died holds nothing, and its own error is the one to report
+            handle.destroy()
 
 
 def _guarded(packed: bytes | None, stage: int, shared: Mapping[str, Any]) -> Any:

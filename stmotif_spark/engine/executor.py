@@ -14,7 +14,7 @@ import numpy as np
 
 from stmotif_spark.arrays import Array, frozen
 from stmotif_spark.engine.analysis import Task
-from stmotif_spark.engine.flow import JobError, Mailbox
+from stmotif_spark.engine.mailbox import JobError, Mailbox
 from stmotif_spark.engine.packets import Joiner, Packet, cut
 from stmotif_spark.engine.schedule import Batch
 from stmotif_spark.errors import UserError
@@ -46,10 +46,7 @@ class Orders:
         """From and to (partition, packet) pairs. Receipts ride the shuffles, so only one attempt's ever arrives."""
         self._check_output()
         batch, joiner, sink = self.batch, Joiner(), StagingSink(self.staging, self.step)
-        boxes = [
-            Mailbox(part for part in range(parts if stage == 0 else 0) if batch.home(job, (part,)) == partition)
-            for job, parts in enumerate(batch.parts)
-        ]
+        boxes = [Mailbox(batch.parts_in(partition, job) if stage == 0 else ()) for job in range(len(batch.jobs))]
         # The first stage's inbox is empty, but is read too: Spark replaces a worker that leaves its input unread.
         for _, packet in inbox:
             if packet.stage != stage:
@@ -57,19 +54,19 @@ class Orders:
                 continue
             for job, message in joiner.completed_by(packet):
                 boxes[job].post(message)
-        task = Task(lambda name: _array(shared[name]), sink.add, self.schemas, self.task_size, self.prelude)
-        names, busy = ((stage, partition, number) for number in count()), -time.perf_counter()
+        task = Task(cache(lambda name: _array(shared[name])), sink.add, self.schemas, self.task_size, self.prelude)
+        names, began, sending = ((stage, partition, number) for number in count()), time.perf_counter(), 0.0
         for job, box in enumerate(boxes):
             task.parts = batch.parts[job]
             for message in box.deliver(batch.jobs[job], task, stage if task.parts > 1 else batch.jobs[job].stages):
-                busy += time.perf_counter()
+                paused = time.perf_counter()
                 yield from zip(repeat(batch.home(job, message.key)), cut(message.stage, next(names), (job, message)))
-                busy -= time.perf_counter()
+                sending += time.perf_counter() - paused
         try:
             files = sink.close()
         except OSError as error:
             raise JobError(f"finishing files in {self.staging}: {error}") from error
-        receipt = Receipt(files, task.told, busy + time.perf_counter())
+        receipt = Receipt(files, task.told, time.perf_counter() - began - sending)
         _spare_later_tasks()
         yield from zip(repeat(partition), cut(batch.stages, next(names), receipt))
 

@@ -1,40 +1,27 @@
 """A sweep's configurations in this process, with no JVM: the same plan and stages as on Spark."""
 
-import os
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from stmotif_spark.engine.analysis import Analysis, Config, Task
+from stmotif_spark.engine.analysis import Analysis, Task, finished_rows, gathered
 from stmotif_spark.engine.document import Document
-from stmotif_spark.engine.flow import Mailbox, finished_rows, gathered
-from stmotif_spark.engine.schedule import batch_of
+from stmotif_spark.engine.mailbox import Mailbox
+from stmotif_spark.engine.schedule import batch_of, core_count
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
 from stmotif_spark.readers.dataset import Dataset
 from stmotif_spark.readers.load import read
-from stmotif_spark.readers.markers import refuse_unmarked
 from stmotif_spark.write.rows import stored_schema
 from stmotif_spark.write.sink import MemorySink
 from stmotif_spark.write.stored import MemoryStore
 
 
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def configs_of(sweep: Sweep, data: Dataset, facts: dict[str, Any]) -> list[Config]:
-    analysis = sweep.analysis
-    refuse_unmarked(data)
-    points = {analysis.config_id(p): p for p in analysis.bind(sweep.points, sweep.options, data, sweep.base, facts)}
-    return [Config(name, point, analysis.wanted(sweep.options)) for name, point in points.items()]
-
-
 def run_here(sweep: Sweep, data: Dataset) -> MemoryStore:
     facts: dict[str, Any] = {}
     schemas, size = sweep.analysis.schemas, sweep.options["task_size"]
-    plan = sweep.analysis.plan(configs_of(sweep, data, facts), data, facts)
+    plan = sweep.analysis.plan(sweep.configs(data, facts), data, facts)
     facts["notes"] = list(plan.notes)
     sink = MemorySink(schemas)
     told: dict[str, list[Any]] = {}

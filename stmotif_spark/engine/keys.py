@@ -80,7 +80,9 @@ def choice(*names: str) -> Kind:
 
 
 def _switch(text: str) -> bool:
-    return ("false", "true", "no", "yes", "off", "on").index(text) % 2 == 1
+    from pydantic import TypeAdapter  # executors import this module too
+
+    return TypeAdapter(bool).validate_python(text)
 
 
 def _sizes(text: str) -> str:

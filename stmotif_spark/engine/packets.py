@@ -15,6 +15,7 @@ import numpy as np
 from stmotif_spark.arrays import Array
 
 _BYTES = 1 << 17
+_WIDE = (np.int32, np.int64)
 
 
 class Packet(NamedTuple):
@@ -50,7 +51,7 @@ class Joiner:
 
 class _Narrowing(pickle.Pickler):
     def reducer_override(self, array: Any) -> Any:
-        if type(array) is not np.ndarray or array.dtype.kind != "i" or array.ndim not in (1, 2) or not array.size:
+        if type(array) is not np.ndarray or array.dtype not in _WIDE or array.ndim not in (1, 2) or not array.size:
             return NotImplemented
         columns = [np.ascontiguousarray(own).view(f"u{array.itemsize}") for own in array.reshape(len(array), -1).T]
         return _widen, (

@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any
 
@@ -18,8 +19,7 @@ class Record:
         self.file = writer.folder.own / f"run-{now:%Y%m%dT%H%M%S%f}.json"
         keys = sweep.source.without_folders().keys_given()
         content = {"input": keys} | {k: v for k, v in sweep.content.items() if k not in ("input", "output")}
-        content = json.loads(redact(json.dumps(content, default=_plain)))
-        self.about = {"version": __version__, "started": now.isoformat(), "sweep": content, "facts": facts}
+        self.about = {"version": __version__, "started": now.isoformat(), "sweep": _plain(content), "facts": facts}
         self.steps: list[dict[str, Any]] = []
         self._save()  # before any commit: results are read with its facts
 
@@ -33,4 +33,10 @@ class Record:
 
 
 def _plain(value: Any) -> Any:
-    return list(value) if isinstance(value, range) else value.tolist() if hasattr(value, "tolist") else str(value)
+    """As JSON can hold it, and without secrets."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, Mapping):
+        return {str(name): _plain(own) for name, own in value.items()}
+    if isinstance(value, list | tuple | range):
+        return list(map(_plain, value))
+    return value if isinstance(value, int | float | None) else redact(str(value))

@@ -4,7 +4,6 @@ import math
 import shutil
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Any
 from stmotif_spark.compiled import compile_once
 from stmotif_spark.engine.analysis import Config
 from stmotif_spark.engine.cluster import Cluster
-from stmotif_spark.engine.here import configs_of, exercise
+from stmotif_spark.engine.here import exercise
 from stmotif_spark.engine.record import Record
 from stmotif_spark.engine.session import spark_context
 from stmotif_spark.engine.steps import Observer, Steps
@@ -65,7 +64,7 @@ def check_room(sweep: Sweep, needed: float) -> None:
 def run_sweep(sweep: Sweep, data: Dataset, observer: Observer, spark: Any = None, master: str | None = None) -> Outcome:
     started, facts = time.perf_counter(), dict[str, Any]()
     analysis, folder = sweep.analysis, Folder(sweep.output)
-    configs = configs_of(sweep, data, facts)
+    configs = sweep.configs(data, facts)
     writer = Writer(folder, analysis.schemas)
     try:
         with writer.locked():
@@ -82,7 +81,8 @@ def run_sweep(sweep: Sweep, data: Dataset, observer: Observer, spark: Any = None
                 if sample := analysis.sample(todo):
                     compile_once(repr(sample), partial(exercise, analysis, sample))
                 record = Record(writer, sweep, facts, started)
-                with closing(Cluster(starting.result(), plan.arrays)) as cluster:
+                with Cluster(starting.result()) as cluster:
+                    cluster.prepare(plan.arrays)
                     Steps(plan, sweep, cluster, record, observer).run()
     except OSError as error:
         raise RunError(redact(f"cannot write to {sweep.output}: {error}")) from None

@@ -1,7 +1,10 @@
 """Cutting a plan's jobs into steps, each of which is committed, and into parts, each of which is a task's."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
 
 from stmotif_spark.engine.analysis import Job
 
@@ -27,8 +30,19 @@ class Batch:
 
         Back and forth, so that no partition always gets the first, and so largest, of a run of jobs.
         """
-        turn, place = divmod(sum(self.parts[:job]) + sum(key), self.partitions)
+        turn, place = divmod(self._firsts[job] + sum(key), self.partitions)
         return self.partitions - 1 - place if turn % 2 else place
+
+    def parts_in(self, partition: int, job: int) -> list[int]:
+        return [part for part in range(self.parts[job]) if self.home(job, (part,)) == partition]
+
+    @cached_property
+    def _firsts(self) -> list[int]:
+        return list(accumulate(self.parts, initial=0))
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def next_batch(jobs: Sequence[Job], cores: int, task_size: int) -> Batch:

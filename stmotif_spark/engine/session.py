@@ -16,7 +16,7 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from stmotif_spark.engine.here import core_count
+from stmotif_spark.engine.schedule import core_count
 from stmotif_spark.errors import RunError, UserError
 from stmotif_spark.storage import redact
 
@@ -190,7 +190,8 @@ def _shut_down(gateway: Any, context: "Future[Any]") -> None:
         started._accumulatorServer.handle_error = lambda *_: None
     stopping = in_background(lambda: started and started.stop())
     # `stop` ends with half a second's wait for a Python thread, during which the JVM can already be exiting.
-    while started and started._jsc and not stopping.done():
+    deadline = time.monotonic() + 10
+    while started and started._jsc and not stopping.done() and time.monotonic() < deadline:
         time.sleep(0.01)
     gateway.proc.stdin.close()
     with suppress(subprocess.TimeoutExpired):

@@ -8,11 +8,13 @@ from typing import Any
 
 import pydantic
 
-from stmotif_spark.engine.analysis import Analysis, Point
+from stmotif_spark.engine.analysis import Analysis, Config, Point
 from stmotif_spark.engine.document import Document
 from stmotif_spark.engine.grid import expand, read_grids
 from stmotif_spark.engine.keys import REQUIRED, Key, choice, whole
 from stmotif_spark.errors import listed, suggest
+from stmotif_spark.readers.dataset import Dataset
+from stmotif_spark.readers.markers import refuse_unmarked
 from stmotif_spark.readers.source import Columns, File, Source
 from stmotif_spark.storage import Location, absolute
 
@@ -32,6 +34,13 @@ class Sweep:
     skipped: Counter[str]
     base: Path  # what its paths are relative to
     content: Mapping[str, Any]
+
+    def configs(self, data: Dataset, facts: dict[str, Any]) -> list[Config]:
+        """Its distinct configurations on this data. `facts` gains what was decided from the data."""
+        refuse_unmarked(data)
+        analysis = self.analysis
+        points = {analysis.config_id(p): p for p in analysis.bind(self.points, self.options, data, self.base, facts)}
+        return [Config(name, point, analysis.wanted(self.options)) for name, point in points.items()]
 
 
 def read_sweep(

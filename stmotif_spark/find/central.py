@@ -3,15 +3,8 @@
 import numpy as np
 
 from stmotif_spark.arrays import Array
+from stmotif_spark.find.unit import unit_windows
 from stmotif_spark.find.windows import BITS
-
-
-def unit_windows(values: Array, positions: Array, word: int) -> Array:
-    """(positions, word) windows of mean 0 and norm 1, whose products are correlations. A flat one is all zeros."""
-    windows = values.reshape(-1).take(positions[:, None] + np.arange(word), mode="clip").astype(np.float64)
-    windows -= windows[:, :1]
-    windows -= windows.mean(axis=1, keepdims=True)
-    return np.asarray(windows / np.maximum(np.linalg.norm(windows, axis=1, keepdims=True), 1e-300))
 
 
 def most_agreeing(letters: Array, positions: Array, offsets: Array, word: int) -> Array:

@@ -9,9 +9,9 @@ import numpy as np
 
 from stmotif_spark.arrays import Array, spans
 from stmotif_spark.compiled import kernel, wide
-from stmotif_spark.find.central import unit_windows
 from stmotif_spark.find.distance import NONE, Windows, covariance, describe, profile_bands
 from stmotif_spark.find.pairs import closest_pair, matches_of, row_of, take
+from stmotif_spark.find.unit import unit_windows
 
 _SAMPLE = 2048
 

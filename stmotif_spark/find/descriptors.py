@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from stmotif_spark.arrays import Array
+from stmotif_spark.find.unit import unit_rows
 
 _ROUNDING = 1e-11  # of a stretch's energy: far above the error of any sum over it
 _DIRECT_LENGTH = 128
@@ -81,18 +82,11 @@ class Descriptor:
 
     def describe(self, windows: Array) -> Array:
         """The features of (n, length) windows; distance is Euclidean between these."""
-        windows = windows.astype(np.float64)
-        if self.znorm:
-            windows = windows - windows[:, :1]  # so that a flat window is exactly zeros
-            windows -= windows.mean(axis=1, keepdims=True)
-            windows /= np.maximum(windows.std(axis=1, keepdims=True), 1e-300)
+        length = windows.shape[1]
+        windows = unit_rows(windows) * np.sqrt(length) if self.znorm else windows.astype(np.float64)
         if self.name == "dft":
             return np.ascontiguousarray(fft.fft(windows, norm="ortho")[:, : self.coefficients]).view(np.float64)
-        return (
-            self._coulomb(windows.reshape(-1), windows.shape[1], windows.shape[1], False)
-            if self.name == "coulomb"
-            else windows
-        )
+        return self._coulomb(windows.reshape(-1), length, length, False) if self.name == "coulomb" else windows
 
     def bracket(self, stretch: Stretch, query: Array) -> tuple[Array, Array | float]:
         """Each window's squared distance, roughly, and the most that that can be out by, besides a few last digits."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import fft
 
-from stmotif_spark.arrays import Array
+from stmotif_spark.arrays import IN_MEMORY_BYTES, Array, allocate, spans
 from stmotif_spark.encode.prepare import present_mean
 
 OMEGA = 5.3
@@ -30,3 +30,32 @@ def scalograms(rows: Array, scales: Sequence[int]) -> Iterator[Array]:
         transform = fft.ifft(spectra * (fft.fft(wavelet) * np.pi**-0.25 / np.sqrt(scale)), overwrite_x=True)
         inside = transform[:, CONE * scale : times - CONE * scale]
         yield np.square(inside.real) + np.square(inside.imag)
+
+
+def scalogram_size(times: int, scales: Sequence[int]) -> int:
+    return sum(times - 2 * CONE * scale for scale in scales)
+
+
+def unit_scalograms(values: Array, scales: Sequence[int], gaps: float) -> tuple[Array, Array, int]:
+    """The usable series, their scalograms as rows of mean 0 and norm 1, and how many miss a share above `gaps`."""
+    series, times = values.shape
+    size = scalogram_size(times, scales)
+    unit = allocate((series, size), np.float64 if 8 * series * size <= IN_MEMORY_BYTES else np.float32)
+    used, filled, gappy = [np.zeros(0, np.int64)], 0, 0
+    for start, stop in spans(series, (1 << 16) // times):
+        rows = values[start:stop]
+        missing = np.isnan(rows).mean(axis=1)
+        whole_enough = (missing <= gaps) & (missing < 1)
+        gappy += int(np.count_nonzero(~whole_enough))
+        chosen = np.flatnonzero(whole_enough & (np.fmin.reduce(rows, axis=1) < np.fmax.reduce(rows, axis=1)))
+        if not len(chosen):
+            continue
+        power = np.hstack(list(scalograms(rows[chosen], scales)))
+        power -= power.mean(axis=1, keepdims=True)
+        norms = np.sqrt(np.einsum("ij,ij->i", power, power))
+        varies = norms > 0
+        used.append(start + chosen[varies])
+        target = unit[filled : filled + len(used[-1])]
+        np.divide(power if varies.all() else power[varies], norms[varies, None], out=target)
+        filled += len(target)
+    return np.concatenate(used), unit[:filled], gappy

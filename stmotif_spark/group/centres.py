@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from stmotif_spark.arrays import Array, spans
+from stmotif_spark.arrays import Array, run_indices, spans
 from stmotif_spark.find.blocks import Blocks
-from stmotif_spark.find.central import unit_windows
+from stmotif_spark.find.unit import unit_windows
 
 _PAIRS = 1 << 16
 
@@ -24,7 +24,7 @@ def close_centres(values: Array, centres: Array, block: Array, blocks: Blocks, l
         for start, stop in spans(len(block), _PAIRS // max(counts.max(initial=0), 1)):
             own = counts[start:stop]
             one = np.repeat(np.arange(start, stop), own)
-            other = firsts[one] + np.arange(len(one)) - np.repeat(np.cumsum(own) - own, own)
+            other = run_indices(firsts[start:stop], own)
             used, (near, far) = _renumbered(one, other)
             still, close = unit_windows(values, centres[used], word), np.zeros(len(one), bool)
             for shift in range(-reach, reach + 1):

@@ -6,9 +6,10 @@ A grouping is an array of *roots*: for each local motif the first member of its 
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel, wide
+from stmotif_spark.compiled import kernel
 from stmotif_spark.find.blocks import Blocks
 from stmotif_spark.find.runs import order_by
+from stmotif_spark.group.forest import find_root, unite
 
 
 def next_along(kind: Array, block: Array, blocks: Blocks) -> list[Array]:
@@ -52,25 +53,6 @@ class Scanned:
         roots = np.arange(len(chosen), dtype=np.int32)
         _scan(chosen.copy(), self.order, self.later, self.beside, roots)
         return roots
-
-
-@kernel
-def find_root(parent: Array, i: int) -> int:
-    # Unsigned indices need no check for a negative one, and two steps taken blind save guessing at a branch.
-    at = np.uint32(parent[np.uint32(parent[np.uint32(i)])])
-    while parent[at] != at:
-        parent[at] = above = parent[np.uint32(parent[at])]
-        at = np.uint32(above)
-    parent[np.uint32(i)] = at
-    return wide(at)
-
-
-@kernel
-def unite(parent: Array, one: int, other: int) -> bool:
-    """Join two sets under the lower root. False if they were one already."""
-    one, other = find_root(parent, wide(one)), find_root(parent, wide(other))
-    parent[np.uint32(max(one, other))] = min(one, other)
-    return one != other
 
 
 @kernel

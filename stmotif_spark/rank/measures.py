@@ -5,9 +5,9 @@ import numpy as np
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.find.blocks import Blocks
-from stmotif_spark.rank.lattice import cell_side, grid_for, join_near, join_touching
-from stmotif_spark.rank.small import MOST_POINTS, nearest_edges, prim, scale_for
-from stmotif_spark.rank.tree import boruvka
+from stmotif_spark.rank.edges.boruvka import boruvka
+from stmotif_spark.rank.edges.grid import cell_side, grid_for, join_near, join_touching
+from stmotif_spark.rank.edges.pairs import MOST_POINTS, nearest_edges, prim, scale_for
 
 FIRST, LAST, TIME_MIN, TIME_MAX = range(4)
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from stmotif_spark.arrays import Array, spans
+from stmotif_spark.arrays import CHUNK, Array, spans
 from stmotif_spark.errors import UserError
 from stmotif_spark.readers.axis import Axis
 
@@ -138,7 +138,7 @@ class Dataset:
         return rows
 
     def chunks(self) -> Iterator[Array]:
-        for start, stop in spans(self.series_count, (1 << 20) // self.shape[0]):
+        for start, stop in spans(self.series_count, CHUNK // self.shape[0]):
             yield self.rows(start, stop)
 
     def sample(self) -> Array:
@@ -179,7 +179,7 @@ class Dataset:
         """A hash of the values and labels as read, whatever the format or number type that held them."""
         digest = hashlib.sha256(repr(self.shape).encode())
         for rows in self.chunks():
-            for start, stop in spans(rows.shape[1], 1 << 20):
+            for start, stop in spans(rows.shape[1], CHUNK):
                 part = np.add(rows[:, start:stop], 0.0, dtype=np.float64, order="C")  # -0.0 becomes 0.0
                 part[np.isnan(part)] = np.nan
                 digest.update(part.data)

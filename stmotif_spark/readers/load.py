@@ -51,6 +51,8 @@ def opened(file: File, given: object = None) -> Iterator[Any]:
             yield _adapt(given, file)
     except UserError as error:
         raise UserError(f"{file.name}: {error}") from None
+    except UnicodeError as error:
+        raise UserError(f"{file.name}: its text cannot be decoded ({error}). Check `encoding`.") from None
     except MemoryError:
         raise UserError(f"{file.name}: it does not fit in memory. Take a part, or save it as .npy or NetCDF.") from None
     except Exception as error:  # each format's library has its own ways to say that a file is damaged

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from stmotif_spark.arrays import Array, offsets_of
+from stmotif_spark.arrays import Array, offsets_of, run_indices
 
 
 def coverage(owners: Array, starts: Array, lengths: Array, shape: tuple[int, int]) -> sparse.csr_array:
@@ -13,9 +13,6 @@ def coverage(owners: Array, starts: Array, lengths: Array, shape: tuple[int, int
     starts = base + starts[order]
     stops = np.maximum.accumulate(starts + lengths[order])
     starts[1:] = np.maximum(starts[1:], stops[:-1])
-    offsets = offsets_of(stops - starts)
-    cells = np.arange(offsets[-1], dtype=np.int32) + np.repeat(
-        (starts - base - offsets[:-1]).astype(np.int32), stops - starts
-    )
-    firsts = offsets[np.searchsorted(base, np.arange(shape[0] + 1) * shape[1])].astype(np.int32)
+    cells = run_indices((starts - base).astype(np.int32), stops - starts)
+    firsts = offsets_of(stops - starts)[np.searchsorted(base, np.arange(shape[0] + 1) * shape[1])].astype(np.int32)
     return sparse.csr_array((np.ones(len(cells), np.float32), cells, firsts), shape)

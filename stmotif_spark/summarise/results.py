@@ -17,6 +17,10 @@ from stmotif_spark.summarise.views.motifs import MotifsView
 from stmotif_spark.write.stored import Store
 
 
+class _NotScored(UserError, AttributeError):
+    """So that `hasattr`, and a notebook's completion, can ask for `scores`."""
+
+
 class Results:
     """Each table is an attribute, read whole when asked for: `configs`, `motifs`, `occurrences`, `series`, and so on.
 
@@ -41,14 +45,12 @@ class Results:
         if name not in self._table_names():
             raise UserError(f"there is no table '{name}'. Choose from: {listed(self._table_names())}.")
         ids = [row["config_id"] for row in self.view.matching(keys)]
-        if unknown := [c for c in columns or () if c not in analysis.schemas.get(name, columns or ())]:
-            raise UserError(
-                f"`{name}` has no column '{unknown[0]}'. Choose from: {listed(analysis.schemas[name], 40)}."
-            )
+        if (whole := store.empty(name) if name in analysis.tables else store.whole(name)) is None:
+            raise _NotScored("these results have not been scored.")
+        if unknown := [column for column in columns or () if column not in whole.column_names]:
+            raise UserError(f"`{name}` has no column '{unknown[0]}'. Choose from: {listed(whole.column_names, 40)}.")
         if name in analysis.tables:
             return store.frame(name, ids, columns)
-        if (whole := store.whole(name)) is None:
-            raise UserError("these results have not been scored.")
         frame = whole.to_pandas()
         frame = frame.set_index("config_id").loc[ids].reset_index() if name == "configs" else frame
         return frame[list(columns)] if columns else frame

@@ -77,13 +77,9 @@ class Sheet:
 def shown(value: Any) -> str:
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
-    return (
-        f"{value:.3f}"
-        if isinstance(value, float) and not 0 < abs(value) < 0.001
-        else f"{value:.3g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if not isinstance(value, float):
+        return str(value)
+    return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
 
 
 def printable(text: str) -> str:

@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from stmotif_spark.arrays import Array, offsets_of
+from stmotif_spark.arrays import Array, run_indices
 from stmotif_spark.errors import UserError
 from stmotif_spark.summarise.cells import coverage
 from stmotif_spark.summarise.sheets import Sheet
@@ -99,7 +99,7 @@ def _cells(view: View, groups: Any) -> tuple[sparse.csr_array, sparse.csr_array]
     for name, piece in view.store.pieces("occurrences", wanted, ["rank", "series", "time"]):
         ranks, own, time = (column.to_numpy() for column in piece.columns)
         firsts, stops = (np.searchsorted(ranks, wanted[name][0], side) for side in ("left", "right"))  # ranks rise
-        rows = np.arange((stops - firsts).sum()) + np.repeat(firsts - offsets_of(stops - firsts)[:-1], stops - firsts)
+        rows = run_indices(firsts, stops - firsts)
         keep = sampled[own[rows]]
         owners.append(np.repeat(wanted[name][1], stops - firsts)[keep])
         starts.append(place[own[rows[keep]]] * times + time[rows[keep]])

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 import stmotif_spark as stm
+from stmotif_spark.analyses.motifs.stages import OWN_BUNDLES
 from tests.compare import assert_like_reference, assert_same_results, rows_in
 
 VALUES = np.round(np.random.default_rng(0).normal(size=(47, 23)).cumsum(axis=0))
@@ -50,14 +51,14 @@ def test_spark_agrees_with_the_reference(sweep, values, task_size):
         assert [row["groups"], row["occurrences"]] == list(map(len, tables))
 
 
-def test_one_configuration_is_spread_over_the_cores(sweep):
-    (run,) = sweep(grid=GRID | {"word": 3, "sigma": 2}).view.store.runs()
-    assert run["steps"][0]["tasks"] == 2 * 5
+def test_one_configuration_is_spread_over_the_cores(sweep, tmp_path):
+    sweep(grid=GRID | {"word": 3, "sigma": 2})
+    assert len(list((tmp_path / "out/occurrences").glob("*-*.parquet"))) == 2  # a task writes a file
 
 
 def test_ranking_waits_for_a_word_that_other_tasks_measure(sweep):
-    values = np.ones((120, 12))
-    values[np.arange(120) // 3 % 2 == 1] = np.nan
+    values = np.ones((6 * (OWN_BUNDLES + 4), 12))  # six times give one group, which is one bundle
+    values[np.arange(len(values)) // 3 % 2 == 1] = np.nan
     values[0, ::2] = 2
     grid = {"alphabet": 2, "word": 2, "block": "3x12", "kappa": 1, "breakpoints": "floor"}
     results = sweep(values=values, grid=grid | {"sigma": [2, 20]}, task_size=24)
@@ -179,7 +180,7 @@ def test_a_url_is_downloaded_once_and_checked(spark, tmp_path, monkeypatch):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        source = {"url": f"http://127.0.0.1:{server.server_port}/a.npy?token=hush", "sha256": "0" * 64}
+        source = {"url": f'http://127.0.0.1:{server.server_port}/a.npy?token="hush"', "sha256": "0" * 64}
         with pytest.raises(stm.UserError, match="does not have the `sha256`"):
             stm.sweep({"input": source, "grid": GRID}, spark, output=tmp_path / "out")
         source["sha256"] = hashlib.sha256((tmp_path / "a.npy").read_bytes()).hexdigest()

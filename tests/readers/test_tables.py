@@ -217,3 +217,17 @@ def test_the_path_is_nearly_the_shortest(seed, tmp_path):
     order = stm.read(np.arange(8.0)[None], stations=tmp_path / "places.csv").values[0].astype(int)
     lengths = np.linalg.norm(np.diff(points[[order, *permutations(range(8))]], axis=1), axis=2).sum(axis=1)
     assert lengths[0] <= 1.12 * lengths.min()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_names_that_first_appear_far_down_the_file(read, encoding):
+    rows = [f"{time},Bern,1" for time in range(100_000)] + ["0,Zürich ±µ€,2", "1,Zärich ±µ€,3"]
+    data = read("\n".join(["time,station,rain", *rows]), encoding, columns={"series": "station"})
+    assert data.space[0].labels().to_pylist() == ["Bern", "Zürich ±µ€", "Zärich ±µ€"]
+
+
+def test_a_given_encoding_is_used_and_never_patched_over(tmp_path):
+    (tmp_path / "a.csv").write_text("time,Плёс,Шуя\n1,2,3\n2,3,5", "cp1251")
+    assert stm.read(tmp_path / "a.csv", encoding="cp1251").space[0].labels().to_pylist() == ["Плёс", "Шуя"]
+    with pytest.raises(stm.UserError, match="Check `encoding`"):
+        stm.read(tmp_path / "a.csv", encoding="utf-8")

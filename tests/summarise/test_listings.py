@@ -150,3 +150,11 @@ def test_results_with_no_motif(tmp_path):
 def test_mistaken_options(demo, stmotif, arguments, message):
     assert message in stmotif("top", demo, *arguments, status=2).err
     assert "holds no results" in stmotif("top", "nowhere", status=2).err
+
+
+def test_asking_for_what_results_lack():
+    found = stm.discover(np.eye(9), alphabet=2, word=2, block="4x4", sigma=1, kappa=1)
+    assert not hasattr(found, "scores")
+    for table in ("series", "configs", "motifs"):
+        with pytest.raises(stm.UserError, match="has no column 'zz'"):
+            found.table(table, ["zz"])

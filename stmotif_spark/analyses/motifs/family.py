@@ -36,7 +36,7 @@ class Family(Job):
     encoding: Encoding
     blocks: Blocks
 
-    stages = 5
+    stages = 5  # four, and one by which ranking may be put off
 
     @classmethod
     def all_of(cls, configs: Sequence[Config], data: Values) -> list[Self]:
@@ -87,9 +87,9 @@ class Family(Job):
         return self.blocks.total
 
     def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
-        from stmotif_spark.analyses.motifs.stages import STAGES
+        from stmotif_spark.analyses.motifs.stages import run_stage
 
-        return STAGES[stage](self, key, payloads, task)
+        return run_stage(self, stage, key, payloads, task)
 
 
 @dataclass

@@ -6,10 +6,10 @@ rank     one σ, for each κ   → writes `motifs` and `best`; sends ranks back,
 store    a bundle            → writes `occurrences`
 
 A word that fills the data is more than one task's work. Its further bundles are measured by other tasks during the
-stage `rank`, and the ranking is put off by one stage.
+stage `rank`. Ranking and storing are then each put off by one stage, so that only such a family pays for the wait.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,9 +25,9 @@ from stmotif_spark.find.runs import order_by, take_runs
 from stmotif_spark.find.windows import sort_words, spell_out, word_keys
 from stmotif_spark.rank import measures, order
 
-COUNT, GROUP, RANK, LATE_RANK, STORE = range(5)
+COUNT, GROUP, RANK = range(3)
 
-_OWN_BUNDLES = 16  # that a task measures itself: a few seconds' work, which would cost about as much to hand over
+OWN_BUNDLES = 16  # that a task measures itself: a few seconds' work, which would cost about as much to hand over
 
 Key = tuple[int, ...]
 
@@ -59,7 +59,23 @@ class Ranked(NamedTuple):
     ranks: Array
 
 
-def count(family: Family, key: Key, payloads: list[None], task: Task) -> Iterator[Message]:
+def run_stage(family: Family, stage: int, key: Key, payloads: list[Any], task: Task) -> Iterable[Message]:
+    if stage == COUNT:
+        return count(family, key, task)
+    if stage == GROUP:
+        return group(family, key, payloads, task)
+    kinds = set(map(type, payloads))
+    if Bundle in kinds:
+        return measure(family, stage, key, payloads[0], task)
+    if Ranked in kinds:
+        return store(family, payloads, task)
+    if Grouped in kinds and not (stage == RANK and any(isinstance(p, Grouped) and p.is_late for p in payloads)):
+        return rank(family, stage, key, payloads, task)
+    # Put off; or, in the last stage, occurrences that no configuration wanted after all.
+    return [Message(stage + 1, key, payload) for payload in payloads if stage + 1 < family.stages]
+
+
+def count(family: Family, key: Key, task: Task) -> Iterator[Message]:
     finder = finder_of(family, task.array)
     local = finder.local_motifs(*task.share_of(family.blocks.total, key))
     for bucket, part in enumerate(local.split(task.parts if finder.splits else 1)):
@@ -69,24 +85,44 @@ def count(family: Family, key: Key, payloads: list[None], task: Task) -> Iterato
 def group(family: Family, key: Key, tiles: list[tuple[Key, LocalMotifs]], task: Task) -> Iterator[Message]:
     local = LocalMotifs.join([part for _, part in sorted(tiles, key=lambda tile: tile[0])])
     tiles.clear()
-    is_late = False
+    handed_over = False
     for number, bundle in enumerate(Groups(finder_of(family, task.array), local).bundles(task.size)):
-        if is_late := number >= _OWN_BUNDLES:
-            yield Message(RANK, (*key, number), bundle)
+        if number < OWN_BUNDLES:
+            yield from measure(family, GROUP, (*key, number), bundle, task)
         else:
-            yield from _measure(family, (*key, number), bundle, RANK, task)
-    yield from (Message(RANK, (sigma,), Grouped(local.blocks, is_late)) for sigma in range(len(family.by_sigma)))
+            handed_over = True
+            yield Message(RANK, (*key, number), bundle)
+    yield from (Message(RANK, (sigma,), Grouped(local.blocks, handed_over)) for sigma in range(len(family.by_sigma)))
 
 
-def rank_if_measured(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterable[Message]:
-    if isinstance(payloads[0], Bundle):
-        return _measure(family, key, payloads[0], LATE_RANK, task)
-    if any(isinstance(payload, Grouped) and payload.is_late for payload in payloads):
-        return (Message(LATE_RANK, key, payload) for payload in payloads)
-    return rank(family, key, payloads, task)
+def measure(family: Family, stage: int, key: Key, bundle: Bundle, task: Task) -> Iterator[Message]:
+    finder, word, offsets = finder_of(family, task.array), family.blocks.word, offsets_of(bundle.counts)
+    extent, proximity = measures.extent_and_proximity(bundle.positions, offsets, family.blocks, family.rules == "paper")
+    words = word_keys(finder.letters, finder.central(bundle.positions, offsets), word)
+    entropy, held = measures.entropy(spell_out(words, word)), np.zeros(len(words), bool)
+    for config, own in zip(family.configs, bundle.groups_of, strict=True):
+        held[own[order.contenders(bundle.excess.take(own), entropy.take(own), config.wanted)]] = True
+    columns = {
+        "word": words,
+        "extent": extent,
+        "occurrences": bundle.counts.astype(np.int32),
+        "blocks": bundle.blocks.astype(np.int32),
+        "proximity": proximity,
+        "excess": bundle.excess,
+        "group": np.cumsum(held, dtype=np.int32) - held,
+    }
+    for sigma, numbers in enumerate(family.by_sigma):
+        inside = np.zeros((len(numbers), len(words)), bool)
+        for mask, number in zip(inside, numbers, strict=True):
+            mask[bundle.groups_of[number]] = True
+        if len(used := np.flatnonzero(inside.any(axis=0))):
+            rows = {name: column.take(used, axis=0) for name, column in columns.items()}
+            yield Message(stage + 1, (sigma,), Measured(key, rows | {"in": inside.take(used, axis=1).T}))
+    if held.any():
+        yield Message(stage + 2, key, Held(bundle.positions[np.repeat(held, bundle.counts)], bundle.counts[held]))
 
 
-def rank(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterator[Message]:
+def rank(family: Family, stage: int, key: Key, payloads: list[Any], task: Task) -> Iterator[Message]:
     live_blocks = next(payload.live_blocks for payload in payloads if isinstance(payload, Grouped))
     pieces = [payload for payload in payloads if isinstance(payload, Measured)]
     numbers = family.by_sigma[key[0]]
@@ -113,10 +149,10 @@ def rank(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterator[
         for piece, start, stop in zip(pieces, offsets, offsets[1:], strict=False):
             if len(chosen := places[by_piece[start:stop]]):
                 ranked = Ranked(numbers[column], rows["group"][ranking.order[chosen]], (chosen + 1).astype(np.int32))
-                yield Message(STORE, piece.bundle, ranked)
+                yield Message(stage + 1, piece.bundle, ranked)
 
 
-def store(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterable[Message]:
+def store(family: Family, payloads: list[Any], task: Task) -> Iterable[Message]:
     held = next(payload for payload in payloads if isinstance(payload, Held))
     starts, times = offsets_of(held.counts), np.int32(family.blocks.times)
     for number, groups, ranks in sorted(payload for payload in payloads if isinstance(payload, Ranked)):
@@ -126,39 +162,3 @@ def store(family: Family, key: Key, payloads: list[Any], task: Task) -> Iterable
         time = (positions - series * times) * np.int32(family.encoding.preparation.paa)
         task.write("occurrences", family.configs[number], rank=np.repeat(ranks, counts), series=series, time=time)
     return ()
-
-
-STAGES: tuple[Callable[[Family, Key, list[Any], Task], Iterable[Message]], ...] = (
-    count,
-    group,
-    rank_if_measured,
-    rank,
-    store,
-)
-
-
-def _measure(family: Family, key: Key, bundle: Bundle, ranking_stage: int, task: Task) -> Iterator[Message]:
-    finder, word, offsets = finder_of(family, task.array), family.blocks.word, offsets_of(bundle.counts)
-    extent, proximity = measures.extent_and_proximity(bundle.positions, offsets, family.blocks, family.rules == "paper")
-    words = word_keys(finder.letters, finder.central(bundle.positions, offsets), word)
-    entropy, held = measures.entropy(spell_out(words, word)), np.zeros(len(words), bool)
-    for config, own in zip(family.configs, bundle.groups_of, strict=True):
-        held[own[order.contenders(bundle.excess.take(own), entropy.take(own), config.wanted)]] = True
-    columns = {
-        "word": words,
-        "extent": extent,
-        "occurrences": bundle.counts.astype(np.int32),
-        "blocks": bundle.blocks.astype(np.int32),
-        "proximity": proximity,
-        "excess": bundle.excess,
-        "group": np.cumsum(held, dtype=np.int32) - held,
-    }
-    for sigma, numbers in enumerate(family.by_sigma):
-        inside = np.zeros((len(numbers), len(words)), bool)
-        for mask, number in zip(inside, numbers, strict=True):
-            mask[bundle.groups_of[number]] = True
-        if len(used := np.flatnonzero(inside.any(axis=0))):
-            rows = {name: column.take(used, axis=0) for name, column in columns.items()}
-            yield Message(ranking_stage, (sigma,), Measured(key, rows | {"in": inside.take(used, axis=1).T}))
-    if held.any():
-        yield Message(STORE, key, Held(bundle.positions[np.repeat(held, bundle.counts)], bundle.counts[held]))

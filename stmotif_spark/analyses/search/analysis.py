@@ -38,7 +38,8 @@ class Search(Analysis):
     }
 
     def settle(self, point: Point, options: Mapping[str, Any]) -> Point:
-        return point | {"neighbours": NEIGHBOURS} if point["neighbours"] is point["radius"] is None else point
+        unbounded = point["neighbours"] is None and point["radius"] is None
+        return point | {"neighbours": NEIGHBOURS} if unbounded else point
 
     def bind(
         self, points: list[Point], options: Mapping[str, Any], data: Dataset, base: Path, facts: dict[str, Any]
@@ -84,7 +85,7 @@ class Scan(Job):
             return self._search(task.array("values"), *task.share_of(self.series, key))
         config, merged = self.configs[key[0]], []
         for query in range(len(self.queries)):
-            positions, distances = (np.concatenate([part[query][i] for part in payloads]) for i in (0, 1))
+            positions, distances = map(np.concatenate, zip(*(part[query] for part in payloads), strict=True))
             order = np.lexsort((positions, distances))[: config["neighbours"]]
             merged.append((np.full(len(order), query), np.arange(len(order)) + 1, positions[order], distances[order]))
         queries, ranks, positions, distances = map(np.concatenate, zip(*merged, strict=True))

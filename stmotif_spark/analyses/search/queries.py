@@ -10,6 +10,7 @@ from stmotif_spark.analyses.motifs.analysis import Motifs
 from stmotif_spark.engine.choose import choose_config
 from stmotif_spark.engine.keys import Nested, whole
 from stmotif_spark.errors import UserError, suggest
+from stmotif_spark.rank.order import leaders
 from stmotif_spark.readers.axis import Axis, find_name
 from stmotif_spark.readers.dataset import Dataset
 from stmotif_spark.storage import Location, absolute
@@ -102,10 +103,9 @@ def _from_results(query: Mapping[str, Any], data: Dataset, base: Path) -> tuple[
         raise UserError(
             f"configuration {config['config_id']} of {store.name} has no such motif. `stmotif top` lists them."
         )
-    best = groups.assign(spell=groups["entropy"] == 0).sort_values(
-        ["spell", "excess", "rank"], ascending=[True, False, True]
-    )
-    found = store.frame("occurrences", [config["config_id"]], ["rank", "series", "time"], ranks=best["rank"].iloc[:1])
+    excess, entropy, ranks = (groups[name].to_numpy() for name in ("excess", "entropy", "rank"))
+    best = ranks[leaders(excess, entropy, ranks, 1)[:1]]  # a shape, if there is one
+    found = store.frame("occurrences", [config["config_id"]], ["rank", "series", "time"], ranks=best)
     if found.empty:
         raise UserError(f"{store.name} did not store that motif's occurrences. Run it again with more `occurrences`.")
     found, length = found.iloc[:: -(-len(found) // 1000)], config["word"] * config["paa"]

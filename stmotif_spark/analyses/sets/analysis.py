@@ -52,8 +52,9 @@ class Sets(Analysis):
         return {"method": sorted({config["method"] for config in configs}), "window": 8}
 
 
-def lengths_of(config: Config) -> range:
-    return numbers_in(config["window"])[:: config["length_step"]]
+def lengths_of(config: Config, longest: int) -> range:
+    asked = numbers_in(config["window"])
+    return range(asked.start, min(asked.stop, longest + 1), config["length_step"] or 1)
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,11 @@ class EachSeries(Job):
 
     @property
     def size(self) -> int:
-        return self.series * self.times * sum(1 + len(lengths_of(c)) * self.times // 500 for c in self.configs)
+        return (
+            self.series
+            * self.times
+            * sum(1 + len(lengths_of(c, self.times // 2)) * self.times // 500 for c in self.configs)
+        )
 
     @property
     def most_parts(self) -> int:
@@ -81,7 +86,7 @@ class EachSeries(Job):
         for number in range(*task.share_of(self.series, key)):
             series = Series(task.array("values")[number], task.threads)
             for config, own in zip(self.configs, found, strict=True):
-                if lengths := lengths_of(config)[: sum(2 * n <= self.times for n in lengths_of(config))]:
+                if lengths := lengths_of(config, self.times // 2):
                     sets = islice(METHODS[config["method"]].find(series, lengths, config), config["sets"])
                     own += [(number, rank, one) for rank, one in enumerate(sets, 1)]
         for config, own in zip(self.configs, found, strict=True):
@@ -89,7 +94,8 @@ class EachSeries(Job):
             task.tell(config.id, {"found": len(own), "members": sum(sizes)})
             if own:
                 numbers, ranks, lengths_found = np.repeat([(n, r, one.length) for n, r, one in own], sizes, axis=0).T
-                time, distance = (np.concatenate([one[i] for _, _, one in own]) for i in (1, 2))
+                time = np.concatenate([one.starts for _, _, one in own])
+                distance = np.concatenate([one.distances for _, _, one in own])
                 task.write(
                     "members", config, series=numbers, rank=ranks, time=time, length=lengths_found, distance=distance
                 )

@@ -25,8 +25,8 @@ FORMATS = {
     "MATLAB": ("matrices.read_matlab", ".mat"),
     "R data": ("r.read", ".rdata .rda .rds"),
     "text": ("text.read", ".csv .tsv .tab .txt .dat .asc .prn"),
-    "Excel": ("sheets.read_excel", ".xlsx .xlsm .xlsb .xls .ods"),
-    "Parquet": ("sheets.read_parquet", ".parquet .pq"),
+    "Excel": ("excel.read", ".xlsx .xlsm .xlsb .xls .ods"),
+    "Parquet": ("parquet.read", ".parquet .pq"),
 }
 
 

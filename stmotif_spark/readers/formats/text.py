@@ -1,4 +1,4 @@
-"""Delimited and whitespace text. charset-normalizer names the encoding, `csv` the dialect, and pandas parses."""
+"""Delimited and whitespace text. Beautiful Soup names the encoding, `csv` the dialect, and pandas parses."""
 
 import bz2
 import csv
@@ -14,9 +14,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
 import pandas as pd
+from bs4 import UnicodeDammit
 
 from stmotif_spark.errors import UserError, listed
 from stmotif_spark.readers.source import File, Source
@@ -26,19 +26,16 @@ from stmotif_spark.readers.tables.table import Table
 
 _HEAD_BYTES = 1 << 20
 _LONGEST_LINE = 1 << 26
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf-8", "windows-1252"]  # in turn, unless a byte-order mark says otherwise
 _SEPARATORS = [";", "\t", "|", ","]  # the comma last, as it may be a decimal mark
 
 
 def read(path: Path, source: File, stack: ExitStack) -> Table:
     with _open(path) as file:
-        head = file.read(_HEAD_BYTES)
-    if len(head) == _HEAD_BYTES:  # end on a whole character, in UTF-16 too
-        head = head[: max(head.rfind(b"\n"), head.rfind(b",")) & (~1 if b"\0" in head else ~0)]
-    encoding = source.encoding or _encoding(head)
+        encoding = source.encoding or UnicodeDammit(file.read(), user_encodings=_ENCODINGS).original_encoding
 
     def lines() -> io.TextIOWrapper:
-        return stack.enter_context(io.TextIOWrapper(_open(path), encoding, "replace"))
+        return stack.enter_context(io.TextIOWrapper(_open(path), encoding))
 
     first = list(islice(_bounded(opening := lines()), HEAD_ROWS))
     if any("\0" in line for line in first):
@@ -56,8 +53,7 @@ def read(path: Path, source: File, stack: ExitStack) -> Table:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 path,
-                encoding=encoding.replace("utf_8_sig", "utf-8"),  # only so spelt are its bytes parsed undecoded
-                encoding_errors="replace",
+                encoding=encoding,
                 skiprows=header.start,
                 lineterminator="\r" if opening.newlines == "\r" else None,  # or pandas miscounts the rows it skips
                 sep=r"\s+" if separator == " " else separator,
@@ -103,15 +99,6 @@ def _open(path: Path) -> Any:
         return archive.open(names[0])
 
 
-def _encoding(head: bytes) -> str:
-    matches = charset_normalizer.from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False)
-    # Numbers give it too little language to rank by, and nearly any bytes pass for Windows-1252.
-    fitting = [name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in matches)]
-    if not fitting:
-        raise UserError("it is not text in UTF-8, UTF-16 or Windows-1252. Set `encoding`, or mend its extension.")
-    return fitting[0].replace("utf_8", "utf_8_sig")
-
-
 def _bounded(file: io.TextIOWrapper) -> Iterator[str]:
     """The first lines: fewer where they are long."""
     count = size = 0
@@ -119,7 +106,7 @@ def _bounded(file: io.TextIOWrapper) -> Iterator[str]:
         if len(line) == _LONGEST_LINE:
             raise UserError(f"row {count + 1} is longer than the limit of {_LONGEST_LINE:,} characters.")
         count, size = count + 1, size + len(line)
-        yield line
+        yield line.removeprefix("\ufeff")
 
 
 def _separator(lines: list[str]) -> str:

@@ -1,4 +1,4 @@
-"""Spreadsheets, through calamine, and Parquet, through pyarrow."""
+"""Parquet, through pyarrow. Columns that `series` leaves out are not read."""
 
 from contextlib import ExitStack
 from pathlib import Path
@@ -7,30 +7,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from stmotif_spark.errors import optional
 from stmotif_spark.readers.dataset import check_size
 from stmotif_spark.readers.source import File, Source
-from stmotif_spark.readers.tables.layout import HEAD_ROWS, calendar_columns, find_header, is_time_name
+from stmotif_spark.readers.tables.layout import calendar_columns, is_time_name
 from stmotif_spark.readers.tables.table import Table
 
 
-def read_excel(path: Path, source: File, stack: ExitStack) -> Table:
-    book = stack.enter_context(optional("python_calamine", "excel").CalamineWorkbook.from_path(path))
-    sheets = {name: book.get_sheet_by_name(name) for name in book.sheet_names}
-    sheet = sheets[source.choose(sheets, "sheet", [name for name, sheet in sheets.items() if sheet.height])]
-    rows = sheet.to_python(skip_empty_area=False)
-    margin = sheet.start[1] if sheet.start else 0
-
-    def cells(row: int) -> list[str]:
-        return [str(int(c) if isinstance(c, float) and c.is_integer() else c).strip() for c in rows[row][margin:]]
-
-    header = find_header([cells(row) for row in range(min(len(rows), HEAD_ROWS))], source.header)
-    frame = pd.DataFrame(rows[header.start :], dtype=object).iloc[:, margin:]
-    frame = frame.where(frame != "").infer_objects()
-    return Table.headed(frame, header, source.decimal, lambda wanted: [cells(row) for row in wanted])
-
-
-def read_parquet(path: Path, source: File, stack: ExitStack) -> Table:
+def read(path: Path, source: File, stack: ExitStack) -> Table:
     columns = None
     if path.is_file():
         about = pq.read_metadata(path)

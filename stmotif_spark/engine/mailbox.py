@@ -1,7 +1,7 @@
 """Running a job's stages within one process: an executor's task, or the caller of the Python API."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from stmotif_spark.engine.analysis import Config, Job, Message, Task
@@ -37,20 +37,6 @@ class Mailbox:
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise JobError(f"{_describe(job.configs)}: {cause}") from error
-
-
-def gathered(told: Iterable[tuple[str, Any]]) -> dict[str, list[Any]]:
-    by_name = defaultdict(list)
-    for name, value in told:
-        by_name[name].append(value)
-    return dict(by_name)
-
-
-def finished_rows(jobs: Sequence[Job], told: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    """The rows of `configs` for these jobs' new configurations."""
-    new = [config for job in jobs for config in job.configs if config.stored is None]
-    totals = ({name: sum(part[name] for part in told[c.id]) for name in told[c.id][0]} for c in new)
-    return [{"config_id": config.id, **config.values, **own} for config, own in zip(new, totals, strict=True)]
 
 
 def _describe(configs: Sequence[Config]) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel, wide
-from stmotif_spark.group.neighbours import find_root, unite
+from stmotif_spark.group.forest import find_root, unite
 
 _FLAT_COMPANY, _SOLID_COMPANY = 3.5, 1.4  # others in a point's cell, at which random points have nearly all linked up
 _MOST_CELLS = 16  # for each point
@@ -63,11 +63,10 @@ def join_touching(points: Array, n: int, box: Array, grid: Array, parent: Array)
                 edges += unite(parent, i, before - 1)
         rim[left] = i
         left += is_open
-    length, diagonals = (
-        float(edges),
-        (x - 1, x + 1, y - 1, y + 1, x - y, x + y, x - y - 1, x - y + 1, x + y - 1, x + y + 1),
-    )
-    for square, first, stop in ((2, 0, 2 if x == y else 6), (3, 6, 6 if x == y else 10)):
+    # Forward diagonals: six of a face, of which a flat group has the first two, and then four of a cube.
+    diagonals = (x - 1, x + 1, y - 1, y + 1, x - y, x + y, x - y - 1, x - y + 1, x + y - 1, x + y + 1)
+    length, flat = float(edges), x == y
+    for square, first, stop in ((2, 0, 2 if flat else 6), (3, 6, 6 if flat else 10)):
         taken = 0
         for i in rim[:left]:
             parent[i] = find_root(parent, wide(i))

@@ -6,7 +6,7 @@ import numpy as np
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel, wide
-from stmotif_spark.group.neighbours import find_root, unite
+from stmotif_spark.group.forest import find_root, unite
 
 _LABEL = 3
 _LEAF = 40
@@ -50,7 +50,9 @@ def boruvka(points: Array, n: int, box: Array, whole: bool, parent: Array) -> tu
         for label in live[:count]:
             if best[label] and unite(parent, label, near[label]):
                 length, edges = length + math.sqrt(best[label]), edges + 1
-        joined, count = count * whole, 0
+        if not whole:
+            break
+        joined, count = count, 0
         for label in live[:joined]:
             parent[label] = root = find_root(parent, wide(label))
             sizes[root] += sizes[label] * (root != label)
