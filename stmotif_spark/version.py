@@ -4,7 +4,7 @@ import hashlib
 from functools import cache
 from importlib import resources
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 KERNEL_FOLDERS = ("encode", "find", "group", "rank")
 

@@ -35,19 +35,20 @@ def top(
 ) -> None:
     """List the best findings of one configuration: of those that match, the one with the most reported words."""
     results, keys = stm.open(folder), given(keys)
-    if stable and (occurrences or by):
-        raise UserError(
-            "--stable has its own order, and spans configurations. For --by or --occurrences, pick one with "
-            "--config-id."
-        )
+    if stable and by:
+        raise UserError("--stable has its own order. Leave out --by.")
     if occurrences:
-        print(export(results.places(n, by, **keys), "json" if format == Listing.json else "csv"))
+        places = results.stable_places(n, **keys) if stable else results.places(n, by, **keys)
+        print(export(places, "json" if format == Listing.json else "csv"))
     elif format != Listing.text:
         print(export(results.stable(n, **keys) if stable else results.top(n, by, **keys), format))
     elif stable:
         from stmotif_spark.summarise.stable import stable_sheets
 
-        show(results.view.store.outline["data"], stable_sheets(results.view, results.stable(n, **keys)))
+        findings = results.stable(n, **keys)
+        show(results.view.store.outline["data"], stable_sheets(results.view, findings))
+        if findings["p_value"].isna().any():
+            say("\nChance clusters recur too. For p-values, add `surrogates: 99` to the sweep file's top level.")
     else:
         show(*results.summary(n, by, **keys))
 

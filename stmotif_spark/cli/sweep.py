@@ -68,13 +68,14 @@ def _observer() -> Iterator[Observer]:
 
     columns = (
         progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}"),
         progress.BarColumn(),
-        progress.MofNCompleteColumn(),
+        progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
     )
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("", total=None)
-        yield Observer(say, lambda done, total: bar.update(task, completed=done, total=total))
+        task = bar.add_task("Starting Spark; the first run also compiles", total=None)
+        yield Observer(say, lambda done, total: bar.update(task, description="Computing", completed=done, total=total))
 
 
 def _skips(skipped: Counter[str]) -> str:

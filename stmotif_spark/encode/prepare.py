@@ -9,6 +9,11 @@ import numpy as np
 
 from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, spans
 
+DATED_CYCLES = ("month", "year")
+
+_FIRST_DAYS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])
+_HARMONICS = 3
+
 
 class Values(Protocol):
     """Data that can be read in runs of series."""
@@ -18,8 +23,8 @@ class Values(Protocol):
         """(times, series) or (times, x, y)."""
 
     @property
-    def months(self) -> Array | None:
-        """The calendar month of each time, from 0."""
+    def calendar(self) -> Array | None:
+        """(2, times): each time's month and its day of that month, from 0. None without dates."""
 
     def rows(self, start: int, stop: int) -> Array:
         """(series, times) floats, NaN where missing."""
@@ -51,6 +56,14 @@ class Preparation:
             done += len(rows)
         return frozen(whole)
 
+    def phases(self, data: Values) -> Array:
+        """Each time's place in the cycle that `anomaly` removes."""
+        if self.anomaly not in DATED_CYCLES:
+            return np.arange(data.shape[0]) % int(self.anomaly)
+        assert data.calendar is not None, "the plan refuses such a cycle without dates"
+        months, days = data.calendar
+        return np.asarray(months if self.anomaly == "month" else _FIRST_DAYS[months] + days)
+
     def rows(self, data: Values, start: int, stop: int) -> Array:
         if self == Preparation():
             return data.rows(start, stop)
@@ -60,9 +73,7 @@ class Preparation:
             rows = np.diff(rows, axis=0, append=np.nan)[: stop - start]
             rows[(np.arange(start, stop) + 1) % data.shape[-1] == 0] = np.nan
         if self.anomaly != "none":
-            _remove_cycle(
-                rows, data.months if self.anomaly == "month" else np.arange(data.shape[0]) % int(self.anomaly)
-            )
+            _remove_cycle(rows, self.phases(data), smooth=self.anomaly == "year")
         if self.paa > 1:
             letters = data.shape[0] // self.paa
             rows = present_mean(rows[:, : letters * self.paa].reshape(len(rows), letters, self.paa))[..., 0]
@@ -82,13 +93,26 @@ def present_mean(values: Array) -> Array:
     return mean
 
 
-def _remove_cycle(rows: Array, phases: Array | None) -> None:
-    assert phases is not None, "the plan refuses `anomaly: month` without dates"
+def _remove_cycle(rows: Array, phases: Array, smooth: bool) -> None:
+    """Subtract each series' mean at each phase; or, if `smooth`, its fit by the first harmonics of the year."""
     order = np.argsort(phases, kind="stable")
-    _, starts, number = np.unique(phases[order], return_index=True, return_inverse=True)
+    distinct, starts, number = np.unique(phases[order], return_index=True, return_inverse=True)
     by_phase = rows[:, order]
-    with np.errstate(invalid="ignore"):
-        means = np.add.reduceat(np.nan_to_num(by_phase), starts, 1) / np.add.reduceat(~np.isnan(by_phase), starts, 1)
-    # Rounding must not give a constant phase (a frozen sea, a dry month) an anomaly other than 0.
-    means = np.clip(means, np.fmin.reduceat(by_phase, starts, 1), np.fmax.reduceat(by_phase, starts, 1))
-    rows[:, order] = by_phase - means[:, number]
+    if smooth:
+        by_phase -= np.fmin.reduce(rows, axis=1, keepdims=True)  # so that a constant series is exactly 0
+    sums, counts = (np.add.reduceat(own, starts, 1) for own in (np.nan_to_num(by_phase), ~np.isnan(by_phase)))
+    if smooth:
+        cycle = _harmonic_fit(distinct, sums, counts)
+    else:
+        # Rounding must not give a constant phase (a frozen sea, a dry month) an anomaly other than 0.
+        low, high = np.fmin.reduceat(by_phase, starts, 1), np.fmax.reduceat(by_phase, starts, 1)
+        cycle = np.clip(sums / np.maximum(counts, 1), low, high)
+    rows[:, order] = by_phase - cycle[:, number]
+
+
+def _harmonic_fit(days: Array, sums: Array, counts: Array) -> Array:
+    """Least squares, from each series' sum and count of values on each of these days of the year."""
+    angles = np.outer(days, np.arange(1, _HARMONICS + 1)) * (2 * np.pi / 365)
+    basis = np.hstack([np.ones((len(days), 1)), np.cos(angles), np.sin(angles)])
+    inverses = np.linalg.pinv((counts[:, None] * basis.T) @ basis, rcond=1e-12, hermitian=True)
+    return np.asarray((basis @ (inverses @ (basis.T @ sums[..., None])))[..., 0])

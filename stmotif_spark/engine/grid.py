@@ -19,15 +19,18 @@ MOST_COMBINATIONS = 200_000
 Axes = dict[str, list[Any]]  # each key's values
 
 
-def read_grids(document: Document, given: Any, keys: Sequence[Key]) -> list[Axes]:
+def read_grids(document: Document, given: Any, keys: Sequence[Key], top_level: Sequence[str]) -> list[Axes]:
     places: list[tuple[Place, Any]] = (
         [(("grid", i), grid) for i, grid in enumerate(given)]
         if isinstance(given, list) and given
         else [(("grid",), given)]
     )
-    grids = []
+    grids, names = [], [key.name for key in keys]
     for place, grid in places:
         if isinstance(grid, Mapping):
+            for name in (name for name in grid if name not in names):
+                hint = "Move it to the top level, unindented." if name in top_level else suggest(str(name), names)
+                document.complain((*place, name), f"the grid has no key `{name}`. {hint}")
             grids.append(_read_axes(document, place, grid, keys))
         else:
             needed = ", ".join(key.name for key in keys if key.default is REQUIRED) or keys[0].name
@@ -68,10 +71,6 @@ def _branches(axes: Axes, keys: Sequence[Key]) -> Iterator[Axes]:
 
 
 def _read_axes(document: Document, place: Place, grid: Mapping[str, Any], keys: Sequence[Key]) -> Axes:
-    names = [key.name for key in keys]
-    for name in grid:
-        if name not in names:
-            document.complain((*place, name), f"the grid has no key `{name}`. {suggest(str(name), names)}")
     axes = {}
     for key in keys:
         if key.name not in grid:

@@ -75,7 +75,7 @@ def read_sweep(
         document.complain(("input",), "`input` must name the data's file, unless you pass --input.")
     if not isinstance(written := content.get("output") or DEFAULT_OUTPUT, str | Path):
         document.complain(("output",), "`output` must be the path or URI of a folder.")
-    grids = read_grids(document, content.get("grid"), analysis.keys)
+    grids = read_grids(document, content.get("grid"), analysis.keys, valid)
     document.raise_mistakes()
     points, skipped = expand(grids, analysis, options)
     if not points:

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy import linalg
+from scipy.sparse.linalg import svds
 
 from stmotif_spark.arrays import Array, spans
 
@@ -21,12 +22,12 @@ def principal_loadings(unit: Array, least: float, most: int | None) -> tuple[Arr
         return values, vectors * np.sqrt(values)
     if features <= EXACT_SIZE:
         values, vectors = _leading(_gram(unit), least, most)
-        return values, _times(unit, vectors)
+        return values, np.concatenate([unit[part] @ vectors for part in _parts(unit)])
     assert most is not None
-    basis = _krylov_basis(unit, most + 10)
-    images = _times(unit, basis)
-    values, vectors = _leading(images.T @ images, least, most)
-    return values, images @ vectors
+    start = np.random.default_rng(0).normal(size=min(unit.shape)).astype(unit.dtype)
+    vectors, roots, _ = svds(unit, min(most, len(start) - 1), tol=1e-4, v0=start, return_singular_vectors="u")
+    order = np.argsort(-roots)[: np.count_nonzero(roots * roots > _floor(least))]
+    return np.square(roots[order], dtype=np.float64), vectors[:, order] * roots[order].astype(np.float64)
 
 
 def varimax(loadings: Array) -> Array:
@@ -47,8 +48,13 @@ def varimax(loadings: Array) -> Array:
 
 
 def _leading(gram: Array, least: float, most: int | None) -> tuple[Array, Array]:
-    values, vectors = linalg.eigh(gram, subset_by_value=(max(least * (1 - 1e-9), 1e-9), np.inf))
+    values, vectors = linalg.eigh(gram, subset_by_value=(_floor(least), np.inf))
     return values[::-1][:most], vectors[:, ::-1][:, :most]
+
+
+def _floor(least: float) -> float:
+    """An eigenvalue that rounding has put just under `least` counts, and one that is 0 but for rounding does not."""
+    return max(least * (1 - 1e-9), 1e-9)
 
 
 def _parts(matrix: Array) -> list[slice]:
@@ -62,19 +68,3 @@ def _gram(matrix: Array) -> Array:
         rows = matrix[part].astype(np.float64, copy=False)
         gram += rows.T @ rows
     return gram
-
-
-def _times(matrix: Array, vectors: Array) -> Array:
-    return np.concatenate([matrix[part] @ vectors for part in _parts(matrix)])
-
-
-def _krylov_basis(unit: Array, width: int, depth: int = 8) -> Array:
-    """An orthonormal basis that holds the leading right singular vectors (block Lanczos)."""
-    block = np.random.default_rng(0).normal(size=(unit.shape[1], width))
-    basis = np.zeros((unit.shape[1], 0))
-    for _ in range(depth):
-        narrow = block.astype(unit.dtype)
-        block = sum((unit[part].T @ (unit[part] @ narrow) for part in _parts(unit)), np.zeros(block.shape))
-        basis = linalg.qr(np.hstack([basis, block]), mode="economic")[0]
-        block = basis[:, -width:]
-    return basis

@@ -118,6 +118,15 @@ class Axis:
         return values >= number - slack, values <= number + slack
 
 
+def calendar_of(labels: Any) -> Array:
+    """(2, times): the month, and the day of that month, from 0, of each label of a dated axis."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    parts = pc.extract_regex(labels, r"\d-(?P<month>\d\d)-(?P<day>\d\d)").flatten()
+    return np.array([part.cast(pa.int16()).to_numpy() - 1 for part in parts])
+
+
 def find_name(name: str, names: list[str], complaint: str) -> int:
     """Where a name stands: as typed, or else in any letter case."""
     if name in names:

@@ -11,7 +11,7 @@ import numpy as np
 
 from stmotif_spark.arrays import CHUNK, Array, spans
 from stmotif_spark.errors import UserError
-from stmotif_spark.readers.axis import Axis
+from stmotif_spark.readers.axis import Axis, calendar_of
 
 MOST_VALUES = 2_000_000_000  # a position in the data is an int32
 
@@ -118,15 +118,8 @@ class Dataset:
         return self.rows(0, self.series_count).T.reshape(self.shape)
 
     @cached_property
-    def months(self) -> Array | None:
-        if not self.time.dated:
-            return None
-        dates = self.time.array
-        return (
-            dates.astype("M8[M]").astype(int) % 12
-            if dates.dtype.kind == "M"
-            else np.array([d.month - 1 for d in dates])
-        )
+    def calendar(self) -> Array | None:
+        return calendar_of(self.time.labels()) if self.time.dated else None
 
     def rows(self, start: int, stop: int) -> Array:
         """(series, times) floats, NaN where missing."""

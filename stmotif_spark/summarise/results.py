@@ -11,6 +11,7 @@ import pyarrow as pa
 from stmotif_spark.engine.choose import choose_config
 from stmotif_spark.errors import UserError, listed, optional
 from stmotif_spark.rank.order import REPORTED_ABOVE
+from stmotif_spark.readers.axis import find_name
 from stmotif_spark.summarise.sheets import Sheet
 from stmotif_spark.summarise.views import view_of
 from stmotif_spark.summarise.views.motifs import MotifsView
@@ -61,14 +62,19 @@ class Results:
 
     def places(self, n: int = 10, by: str | None = None, **keys: Any) -> Any:
         """Every occurrence of those findings, with its series' label and coordinates and its time's label."""
-        findings, members = self.view.best(self._config(keys), n, by)
-        if findings.get("occurrences", pd.Series()).sum() > len(members):
-            raise UserError(
-                "the sweep did not store all these occurrences. List fewer, or run it again with more `occurrences`."
-            )
-        names = findings[[c for c in ("config_id", "query", "component", "rank", "motif") if c in findings]]
-        own = names.iloc[members.pop("finding")].reset_index(drop=True)
-        return self.view.labels.located(pd.concat([own, members.reset_index(drop=True)], axis=1))
+        return self._places(*self.view.best(self._config(keys), n, by))
+
+    def stable_places(self, n: int = 10, **keys: Any) -> Any:
+        """The same of stable motifs, each in the configuration that shows it best."""
+        findings = self.stable(n, **keys)
+        if findings.empty:
+            return self.places(**keys)[:0]
+        rows = (findings[i : i + 1] for i in range(len(findings)))
+        places = (
+            self._places(row, self.view.members(self._config({"config_id": row["config_id"].item()}), row))
+            for row in rows
+        )
+        return pd.concat(places, ignore_index=True)
 
     def tables(self, above: int = REPORTED_ABOVE, **keys: Any) -> list[Sheet]:
         """For motifs, the paper's Tables 3 to 6. Each has `.markdown()`, `.csv()` and `.latex()`."""
@@ -113,8 +119,10 @@ class Results:
         """The curve by which `alphabet: auto` chose: the paper's Figure 8."""
         return _figures().draw_alphabet(self.view)
 
-    def plot_scalogram(self, series: int = 0) -> Any:
-        """For regions: one series' scalogram and wavelet variance."""
+    def plot_scalogram(self, series: int | str = 0) -> Any:
+        """For regions: the scalogram and wavelet variance of one series, by number or label."""
+        if isinstance(series, str):
+            series = find_name(series, self.view.labels.series["label"].to_pylist(), "there is no series")
         return _figures().draw_scalogram(self.view, series)
 
     def summary(self, n: int = 5, by: str | None = None, **keys: Any) -> tuple[str, list[Sheet]]:
@@ -141,6 +149,15 @@ class Results:
             '<div class="tex2jax_ignore '
             f'mathjax_ignore"><p>{escape(self._title())}<br>{escape(heading)}</p>{"".join(tables)}</div>'
         )
+
+    def _places(self, findings: Any, members: Any) -> Any:
+        if findings.get("occurrences", pd.Series()).sum() > len(members):
+            raise UserError(
+                "the sweep did not store all these occurrences. List fewer, or run it again with more `occurrences`."
+            )
+        names = findings[[c for c in ("config_id", "query", "component", "rank", "motif") if c in findings]]
+        own = names.iloc[members.pop("finding")].reset_index(drop=True)
+        return self.view.labels.located(pd.concat([own, members.reset_index(drop=True)], axis=1))
 
     def _title(self) -> str:
         count = len(self.view.store.configs)

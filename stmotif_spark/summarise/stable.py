@@ -46,7 +46,13 @@ _CANDIDATES = 6_000  # beyond it, each configuration offers fewer of its best
 
 def stable_findings(view: MotifsView, configs: Sequence[Row], n: int) -> Any:
     kept = view.store.kept()
-    if not (by_id := {config["config_id"]: config for config in configs if kept[config["config_id"]]}):
+    # Configurations that differ only in `surrogates` have the same groups. The best tested stands for them all.
+    alike = {
+        (view.describe(config), config["seed"] if config["finder"] == "projection" else None): config
+        for config in sorted(configs, key=lambda config: config["surrogates"] or 0)
+        if kept[config["config_id"]]
+    }
+    if not (by_id := {config["config_id"]: config for config in alike.values()}):
         raise UserError(
             "stable motifs are found from occurrences, and none are stored. Run again with `occurrences: 10`."
         )

@@ -76,9 +76,9 @@ def _commonest_shape(letters: Array) -> float:
 
 def _preparation(data: Dataset, rows: Array) -> Iterator[Choice]:
     keys: dict[str, Any] = {}
-    if data.months is not None and np.count_nonzero(np.diff(data.months)) >= 23 and len(np.unique(data.months)) > 1:
-        keys["anomaly"] = "month"
-        yield "anomaly", "month", "without it, the best motifs are the seasons"
+    if cycle := _cycle(data, rows):
+        keys["anomaly"] = cycle[1]
+        yield cycle
     elif len(data.space) == 1 and len(rows) >= 20 and plain_name(data.space[0].name) in ("distance", "channel"):
         keys["difference"] = "space"
         yield "difference", "space", "channels of one instrument share its noise, which this removes"
@@ -94,6 +94,21 @@ def _preparation(data: Dataset, rows: Array) -> Iterator[Choice]:
         paa *= 2
     if paa > 1:
         yield "paa", paa, "neighbouring samples are nearly equal, so this many make one letter"
+
+
+def _cycle(data: Dataset, rows: Array) -> Choice | None:
+    if data.calendar is None:
+        return None
+    months, days = data.calendar
+    midnights = np.flatnonzero(np.diff(days))
+    if len(midnights) > 3 and (daily := int(np.median(np.diff(midnights)))) > 1:
+        left = _sample(data, Preparation(anomaly=str(daily)))
+        if np.nansum(np.square(left)) < 0.7 * np.nansum(np.square(rows - present_mean(rows))):
+            return "anomaly", str(daily), "the samples in a day: without it, the best motifs are the daily cycle"
+    if np.count_nonzero(np.diff(months)) < 23:
+        return None
+    # Monthly means would leave a saw-tooth in finer data, which is a motif at every turn of the month.
+    return "anomaly", "month" if np.diff(months).all() else "year", "without it, the best motifs are the seasons"
 
 
 def _blocks(times: int, space: list[int]) -> list[tuple[int, ...]]:

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from stmotif_spark.arrays import Array
+from stmotif_spark.readers.axis import calendar_of
 from stmotif_spark.readers.dataset import Dataset
 from stmotif_spark.storage import Location
 from stmotif_spark.write.commit import Writer
@@ -61,11 +62,8 @@ class Store(ABC):
         return tuple(self.outline["shape"])
 
     @cached_property
-    def months(self) -> Array | None:
-        if not self.outline["axes"][0]["dated"]:
-            return None
-        labels = self.whole("times")["label"].to_pylist()
-        return np.array([int(label[1:].split("-")[1]) - 1 for label in labels])
+    def calendar(self) -> Array | None:
+        return calendar_of(self.whole("times")["label"]) if self.outline["axes"][0]["dated"] else None
 
     def facts(self, name: str) -> list[Any]:
         """What `Analysis.bind` recorded under this name, over all runs."""

@@ -68,6 +68,21 @@ def test_monthly_anomalies_follow_the_calendar():
     assert_like_reference(found.motifs, found.occurrences, values, months=dates.month, **keys)
 
 
+def test_the_yearly_cycle_is_a_least_squares_fit_of_three_harmonics():
+    dates = pd.date_range("2001-03-01", periods=900, freq="D")
+    angles = 2 * np.pi * (dates.day_of_year.to_numpy()[:, None] - 1) / 365
+    values = np.random.default_rng(0).normal(size=(900, 4)) + 280 + 9 * np.sin(angles) + 2 * np.cos(3 * angles)
+    values[100:300, 1], values[:, 3] = np.nan, np.nan
+    basis, left = np.hstack([f(k * angles) for k in range(4) for f in (np.sin, np.cos)]), values.copy()
+    for series in left.T[:3]:
+        series -= basis @ np.linalg.lstsq(basis[~np.isnan(series)], series[~np.isnan(series)])[0]
+    keys = {"alphabet": 3, "word": 3, "block": "40x2", "sigma": 4, "kappa": 2}
+    found = stm.discover(pd.DataFrame(values, dates), anomaly="year", **keys)
+    assert_like_reference(found.motifs, found.occurrences, left, **keys)
+    level = stm.discover(pd.DataFrame(np.full((900, 2), 0.1), dates), anomaly="year", **keys)
+    assert list(level.motifs.motif) == ["aaa"]
+
+
 @pytest.mark.parametrize("rules", ["paper", "stmotif"])
 @pytest.mark.parametrize("seed", range(3))
 def test_a_family_gives_each_threshold_its_own_result(rules, seed):
@@ -172,6 +187,8 @@ def test_occurrences_of_the_best_shapes_and_spells_alone(most):
         ((9, 4, 4), {"block": "4x2"}, r"three parts, such as 4x8x8, or take one line with `select: \{x: 2\}`"),
         ((9, 4), {"block": "4x2x2"}, "Write 4x2"),
         ((9, 4), {"block": "4x2", "anomaly": "month"}, "needs dates"),
+        ((9, 4), {"block": "4x2", "anomaly": "year"}, "needs dates"),
+        ((9, 4), {"block": "4x2", "anomaly": 9}, "would make every value 0"),
         ((9, 4, 4), {"block": "4x2x2", "rules": "stmotif"}, "has no cubes"),
     ],
 )

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import yaml
 
+import stmotif_spark as stm
 from tests.places import ROOT
 
 GRID = "grid: {alphabet: 3, word: 3, block: 10x2, sigma: 2, kappa: 1}\n"
@@ -131,3 +132,9 @@ def test_the_schema_accepts_the_ready_sweeps_and_no_mistake(stmotif):
     ):
         with pytest.raises(jsonschema.ValidationError):
             jsonschema.validate(yaml.safe_load(wrong), schema)
+
+
+def test_a_top_level_key_under_the_grid_is_sent_home():
+    grid = {"alphabet": 3, "word": 2, "block": "4x2", "sigma": 2, "kappa": 1, "surrogates": 9}
+    with pytest.raises(stm.UserError, match=r"no key `surrogates`. Move it to the top level"):
+        stm.sweep({"input": "a.npy", "grid": grid})

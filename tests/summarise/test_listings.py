@@ -158,3 +158,21 @@ def test_asking_for_what_results_lack():
     for table in ("series", "configs", "motifs"):
         with pytest.raises(stm.UserError, match="has no column 'zz'"):
             found.table(table, ["zz"])
+
+
+def test_surrogates_added_later_do_not_count_a_configuration_twice(spark, tmp_path):
+    sweep = {"input": str(ROOT / "sweeps/demo/data.npy")}
+    sweep["grid"] = {"alphabet": 5, "word": [4, 5], "block": "20x20", "sigma": 5, "kappa": 3}
+    before = stm.sweep(sweep, spark, output=tmp_path).stable(3)
+    after = stm.sweep(sweep | {"surrogates": 9}, spark, output=tmp_path).stable(3)
+    assert list(after.motif) == list(before.motif)
+    assert set(after["list"]) == set(before["list"])
+    assert after.p_value.notna().all()
+
+
+def test_the_occurrences_of_stable_motifs(demo, stmotif):
+    stable = stm.open(demo).stable(3)
+    places = pd.read_csv(io.StringIO(stmotif("top", demo, "--stable", "-n", 3, "--occurrences").out))
+    expected = pd.read_parquet(demo / "occurrences").merge(stable[["config_id", "rank"]])
+    assert len(places) == stable.occurrences.sum()
+    assert sorted(places[expected.columns].to_numpy().tolist()) == sorted(expected.to_numpy().tolist())

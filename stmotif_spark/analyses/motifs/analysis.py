@@ -7,11 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
+
 from stmotif_spark.analyses.motifs.estimate import estimate_rows
 from stmotif_spark.analyses.motifs.family import TOTALS, Family, Surrogates, block_of, preparation_of
 from stmotif_spark.arrays import Array
 from stmotif_spark.encode.alphabet import choose_alphabet, error_curve
 from stmotif_spark.encode.letters import Encoding, encode
+from stmotif_spark.encode.prepare import DATED_CYCLES, Preparation
 from stmotif_spark.engine.analysis import Analysis, Config, Plan, Point, Skip
 from stmotif_spark.engine.keys import SIZES, Key, choice, real, whole
 from stmotif_spark.errors import UserError
@@ -46,7 +49,7 @@ class Motifs(Analysis):
         Key("rules", choice("paper", "stmotif"), "The paper's text, or the program behind its tables", "paper"),
         Key("breakpoints", choice("quantile", "gaussian", "floor"), "Where letters change", "quantile"),
         Key("difference", choice("none", "space"), "Take each series from the next", "none"),
-        Key("anomaly", whole(1, words=("none", "month"), column="string"), "Remove each series' cycle", "none"),
+        Key("anomaly", whole(1, words=("none", *DATED_CYCLES), column="string"), "Remove each series' cycle", "none"),
         Key("paa", whole(1), "Samples averaged into one letter", 1),
         Key("normalize", choice("global", "series"), "z-score all series together, or each alone", "global"),
         Key("edges", choice("cut", "span"), "Whether a window may run past its block", "cut"),
@@ -100,11 +103,8 @@ class Motifs(Analysis):
     ) -> list[Point]:
         for block in dict.fromkeys(point["block"] for point in points):
             _check_block(block, data)
-        if data.months is None and any(point["anomaly"] == "month" for point in points):
-            raise UserError(
-                f"`anomaly: month` needs dates, and {data.name} has none. Give the cycle's length, such as "
-                "`anomaly: 12`."
-            )
+        for anomaly in dict.fromkeys(point["anomaly"] for point in points if point["anomaly"] != "none"):
+            _check_anomaly(anomaly, data)
         chosen = {}
         for key in dict.fromkeys((preparation_of(p), p["breakpoints"]) for p in points if p["alphabet"] == "auto"):
             errors = error_curve(partial(key[0].chunks, data), key[1])
@@ -129,6 +129,8 @@ class Motifs(Analysis):
                 notes.append(f"Equal values leave alphabet {encoding.alphabet} with {len(cuts) + 1} letters.")
         if not all(family.blocks.total for family in families):
             notes.append("Some blocks do not fit in the data even once, so their configurations find nothing.")
+        if any(family.blocks.total == 1 for family in families):
+            notes.append("Some blocks hold all the data, so no place stands out in them and every excess is 0.")
         tested: dict[Encoding, list[Family]] = {}
         for family in families:
             if family.is_tested:
@@ -155,4 +157,17 @@ def _check_block(block: str, data: Dataset) -> None:
     if len(data.space) == 1 and second:
         raise UserError(
             f"`block: {block}` is for a cube, and the data has one space axis ({data!r}). Write {tb}x{first}."
+        )
+
+
+def _check_anomaly(anomaly: str, data: Dataset) -> None:
+    if anomaly in DATED_CYCLES and data.calendar is None:
+        raise UserError(
+            f"`anomaly: {anomaly}` needs dates, and {data.name} has none. Give the cycle's length, such as "
+            "`anomaly: 12`."
+        )
+    if anomaly != "year" and len(np.unique(Preparation(anomaly=anomaly).phases(data))) == data.shape[0]:
+        raise UserError(
+            f"`anomaly: {anomaly}` would make every value 0, as its cycle does not repeat in {data.shape[0]:,} times. "
+            "Leave it out, or give a shorter cycle."
         )
