@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test faults benchmark
+.PHONY: demo test faults bounds benchmark
 
 demo: .venv/product
 	$(BIN)/stmotif sweep sweeps/demo.yaml
@@ -18,6 +18,11 @@ test: .venv/tests
 # The whole fault campaign, of which `make test` runs a sample.
 faults: .venv/tests
 	$(BIN)/pytest tests/engine/test_faults.py --campaign --verbose
+
+# The kernels' tests with every index checked. Such kernels are slow, so they get a cache of their own.
+bounds: .venv/tests
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.venv/checked-kernels" $(BIN)/pytest --numprocesses 2 \
+		tests/analyses tests/rank -k "not stumpy and not seldom"
 
 benchmark: .venv/tests
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -1,5 +1,7 @@
 """The kernels against the plain reference."""
 
+from itertools import combinations
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stmotif_spark as stm
+from stmotif_spark.analyses.motifs.stages import OWN_BUNDLES
+from stmotif_spark.find.blocks import Blocks
+from stmotif_spark.group.centres import close_centres
 from tests.compare import assert_like_reference
 from tests.reference import sets
 
@@ -95,6 +100,33 @@ def test_a_family_gives_each_threshold_its_own_result(rules, seed):
         assert_like_reference(*tables, values, sigma=row.sigma, kappa=row.kappa, **keys)
 
 
+def test_the_totals_of_a_configuration():
+    values = np.random.default_rng(4).normal(size=(60, 30)).cumsum(axis=0)
+    found = stm.discover(values, alphabet=6, word=2, block="10x6", sigma=4, kappa=2)
+    groups, reported = found.motifs, found.motifs.query("blocks > 1 and occurrences > 7")
+    assert len(groups.query("blocks == 1 and occurrences > 7"))
+    totals = ["groups", "occurrences", "words", "reported_words", "reported_occurrences", "largest_share"]
+    assert list(found.configs.loc[0, totals]) == [
+        *(len(groups), groups.occurrences.sum(), groups.motif.nunique()),
+        *(reported.motif.nunique(), reported.occurrences.sum(), groups.blocks.max() / 30),
+    ]
+
+
+@pytest.mark.parametrize("breakpoints", ["quantile", "gaussian", "floor"])
+@pytest.mark.parametrize(("shape", "block"), [((20, 11), "7x3"), ((20, 4, 5), "7x2x2")])
+def test_chunks_of_series_leave_no_seam(monkeypatch, shape, block, breakpoints):
+    monkeypatch.setattr("stmotif_spark.encode.prepare.CHUNK", 60)
+    values = np.random.default_rng(0).normal(size=shape)
+    check(values, alphabet=3, word=2, block=block, sigma=2, kappa=1, difference="space", breakpoints=breakpoints)
+
+
+@pytest.mark.parametrize("level", [0.1, 0.7, 1e9 / 3])
+def test_constant_data_is_all_one_letter(level):
+    keys = {"alphabet": 4, "word": 2, "block": "9x9", "sigma": 1, "kappa": 1}
+    found = stm.discover(np.full((7, 9), level), breakpoints=["quantile", "gaussian", "floor"], **keys)
+    assert list(found.motifs.motif) == ["aa"] * 3
+
+
 @pytest.mark.parametrize("word", [12, 13, 24, 25, 32])
 def test_long_words_that_differ_in_one_letter_stay_apart(word):
     base = np.random.default_rng(word).permutation(word).astype(float)
@@ -106,9 +138,9 @@ def test_long_words_that_differ_in_one_letter_stay_apart(word):
 
 
 def test_a_word_that_fills_the_data_is_measured_in_many_tasks():
-    values = np.where(np.random.default_rng(0).random((120, 40)) < 0.9, 0.0, 1.0)
+    values = np.where(np.random.default_rng(0).random((8 * OWN_BUNDLES, 40)) < 0.9, 0.0, 1.0)
     values[::4], values[:, 2::3] = np.nan, np.nan
-    values[np.arange(120) // 4 % 2 == 1] = np.nan
+    values[np.arange(len(values)) // 4 % 2 == 1] = np.nan
     check(values, 24, alphabet=2, word=2, block="4x1", sigma=1, kappa=1, breakpoints="floor")
 
 
@@ -144,6 +176,28 @@ def test_profile_joins_neighbouring_blocks_only_where_centres_are_close():
     pd.testing.assert_frame_equal(stm.discover(values, task_size=80, **keys).motifs.sort_values("series_min"), motifs)
     words = stm.discover(values, **keys | {"finder": "sax", "sigma": 1, "kappa": 1}).motifs
     assert motifs.motif.iloc[1] in set(words.motif[words.series_min.between(8, 11)])
+
+
+@pytest.mark.parametrize("shape", [(40, 6), (40, 3, 4)])
+def test_centres_are_linked_between_neighbours_within_a_quarter_word(shape):
+    random, word = np.random.default_rng(0), 8
+    values = random.normal(size=(np.prod(shape[1:]), shape[0])).cumsum(axis=1)
+    blocks = Blocks.over(shape, (10, 2, 2)[: len(shape)], word, partial=True, span=False)
+    block = np.sort(random.integers(blocks.total, size=60))
+    series, time = random.integers(len(values), size=60), random.integers(shape[0] - word + 1, size=60)
+    places = np.transpose(np.unravel_index(block, (blocks.along_x, blocks.along_y, blocks.along_t)))
+
+    def window(i, shift=0):
+        return values[series[i], np.clip(time[i] + shift, 0, shape[0] - word) :][:word]
+
+    expected = {
+        (i, j)
+        for i, j in combinations(range(60), 2)
+        if np.abs(places[i] - places[j]).sum() == 1
+        and any(np.corrcoef(window(a), window(b, k))[0, 1] >= 0.8 for a, b in ((i, j), (j, i)) for k in range(-2, 3))
+    }
+    assert len(expected) > 20
+    assert set(zip(*close_centres(values, series * shape[0] + time, block, blocks, 0.8), strict=True)) == expected
 
 
 def test_a_key_that_does_not_apply_does_not_multiply_the_grid():

@@ -52,6 +52,13 @@ def test_descriptors(seed, length, descriptor, znorm):
     check(values, values[7 : 7 + length, 1], (1, 7), descriptor=descriptor, znorm=znorm, neighbours=4, **extra)
 
 
+@pytest.mark.parametrize("level", [0.1, 0.7, 1e9 / 3])
+@pytest.mark.parametrize("length", [3, 6, 7, 11])
+def test_a_flat_window_is_zeros_whatever_its_rounding(level, length):
+    matches = stm.search(np.full(40, level), {"values": [0] * length}, znorm=True, neighbours=2).matches
+    assert list(matches.distance) == [0, 0]
+
+
 def test_the_nearest_years_to_the_1997_el_nino(shared, stmotif):
     arguments = ("--series", "nino34", "--start", "1997-06-01", "--length", 12, "--neighbours", 3, "--format", "json")
     found = json.loads(stmotif("search", shared / "data/enso_data.csv", *arguments).out)

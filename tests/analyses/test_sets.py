@@ -83,12 +83,18 @@ def test_matrix_profile_agrees_with_stumpy(threads):
     np.testing.assert_array_equal(nearest, expected.I_)
 
 
-def test_matrix_profile_survives_spikes_and_level_shifts():
+def test_the_first_window_can_be_a_neighbour():
+    distances, nearest = stm.matrix_profile([0, 1, 5, 2, 9, 9, 3, 0, 2, 10, 4], 4)
+    assert (nearest[7], distances[7]) == (0, pytest.approx(0, abs=1e-9))
+
+
+@pytest.mark.parametrize("unit", [1, 2.0**-50])
+def test_matrix_profile_survives_spikes_and_level_shifts(unit):
     series = np.random.default_rng(1).normal(size=1500) + 1e9
     series[300] += 1e10
     series[900:] += 1e8
     expected = reference.without_overlaps(reference.distances(series, 20), 20).min(axis=1)
-    np.testing.assert_allclose(stm.matrix_profile(series, 20)[0], expected, rtol=0, atol=1e-5)
+    np.testing.assert_allclose(stm.matrix_profile(series * unit, 20)[0], expected, rtol=0, atol=1e-5)
 
 
 def test_on_spark_with_resume(spark, tmp_path, stmotif):

@@ -37,7 +37,9 @@ def scattered(seed, shape, count):
 
 
 @pytest.mark.parametrize("count", [2, 3, 4, 5, 16, 17, 65, 200, 201, 256, 257, 1024, 1025])
-@pytest.mark.parametrize("shape", [(40, 40), (1440, 90), (3000, 30), (30_000, 3), (3, 30_000), (30, 40, 50)])
+@pytest.mark.parametrize(
+    "shape", [(40, 40), (1440, 90), (3000, 30), (30_000, 3), (3, 30_000), (30, 40, 50), (2, 2, 9000)]
+)
 def test_every_size_at_every_distance(shape, count):
     check(scattered(count, shape, count))
 
