@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test faults bounds benchmark
+.PHONY: demo test faults bounds oldest benchmark
 
 demo: .venv/product
 	$(BIN)/stmotif sweep sweeps/demo.yaml
@@ -23,6 +23,13 @@ faults: .venv/tests
 bounds: .venv/tests
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.venv/checked-kernels" $(BIN)/pytest --numprocesses 2 \
 		tests/analyses tests/rank -k "not stumpy and not seldom"
+
+# The tests, on the lowest version of each dependency that pyproject.toml allows.
+oldest:
+	$(PYTHON) -m venv .venv/oldest
+	grep -o '"[A-Za-z0-9-]*>=[0-9.]*"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .venv/oldest/constraints.txt
+	.venv/oldest/bin/pip install --quiet --constraint .venv/oldest/constraints.txt --editable ".[test]"
+	.venv/oldest/bin/pytest --numprocesses 2 --dist loadfile
 
 benchmark: .venv/tests
 	$(BIN)/python -m benchmarks $(ONLY)

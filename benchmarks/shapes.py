@@ -1,11 +1,13 @@
-"""inputs of other shapes, each about 4 million values, with 4 families of 9 thresholds"""
+"""inputs of other shapes, each about 4 million values, with 4 families of 9 thresholds and `occurrences: none`"""
+
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter
 
 import stmotif_spark as stm
-from benchmarks.measure import heading, medians, row, tiled_f3
+from benchmarks.measure import heading, medians, row, steps, sweep, tiled_f3
 
 
 def inputs():
@@ -26,19 +28,19 @@ def inputs():
     yield "One long series", np.convolve(random.normal(size=4_000_000), np.ones(3)), {"block": "400x1"}
     yield "Many short series", random.normal(size=(10, 400_000)).cumsum(axis=0), {"block": "10x40"}
     yield "Noisy cube", random.normal(size=(100, 200, 200)), {"block": "20x8x8"}
+    wave = np.sin(np.arange(1000)[:, None] / 3 + np.arange(4000) / 5)
+    yield "Dipping layers", wave + random.normal(0, 0.1, wave.shape), {}
 
 
 def main():
-    heading("Input", "ns per value and configuration", "× F3", "Motif rows", "Occurrences in groups")
+    heading("Input", "Python, ns", "× F3", "Executors, ns", "× F3", "Command, s", "× F3", "Occurrences in groups")
     base = None
     for name, values, keys in inputs():
         grid = {"alphabet": 7, "word": [3, 4, 5, 6], "block": "20x20", "sigma": [3, 5, 7], "kappa": [1, 2, 3]} | keys
-        data, found = stm.read(values), []
-        (seconds,) = medians(
-            lambda d=data, g=grid, f=found: f.append(stm.discover(d, occurrences=10, **g).configs),
-            repeats=1,
-            warm=base is None,
-        )
-        configs = pd.DataFrame(found[-1])
-        cost = 1e9 * seconds / values.size / len(configs)
-        row(name, cost, cost / (base := base or cost), int(configs.groups.sum()), int(configs.occurrences.sum()))
+        np.save("data.npy", values)
+        (here,) = medians(partial(stm.discover, values, occurrences="none", **grid), repeats=1, warm=base is None)
+        whole = sweep("data.npy", grid, watch=False, occurrences="none").seconds
+        configs = pd.read_parquet("out/configs")
+        costs = np.append(np.array([here, steps()[1]]) * 1e9 / values.size / len(configs), whole)
+        base = costs if base is None else base
+        row(name, *np.transpose([costs, costs / base]).flat, int(configs.occurrences.sum()))

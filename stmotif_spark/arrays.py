@@ -2,6 +2,7 @@
 
 import math
 import tempfile
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,12 @@ def run_indices(starts: Array, sizes: Array) -> Array:
     indices: Array = np.repeat((starts - offsets[:-1]).astype(starts.dtype), sizes)
     indices += np.arange(offsets[-1], dtype=starts.dtype)
     return indices
+
+
+def runs_of(offsets: Array, size: int) -> list[tuple[int, int]]:
+    """Lists that lie end to end, as (first, stop) pairs of whole lists with about `size` items between them."""
+    turns = np.flatnonzero(np.diff(offsets[:-1] // size, prepend=-1)).tolist()
+    return list(pairwise([*turns, len(offsets) - 1]))
 
 
 def spans(total: int, size: int) -> list[tuple[int, int]]:

@@ -36,6 +36,7 @@ class Orders:
     batch: Batch
     schemas: Mapping[str, Schema]
     task_size: int
+    threads: int  # that a task may use
     prelude: Mapping[str, list[Any]]
     staging: Location
     step: str  # also the name of a file that the driver has put in staging
@@ -54,7 +55,8 @@ class Orders:
                 continue
             for job, message in joiner.completed_by(packet):
                 boxes[job].post(message)
-        task = Task(cache(lambda name: _array(shared[name])), sink.add, self.schemas, self.task_size, self.prelude)
+        array = cache(lambda name: _array(shared[name]))
+        task = Task(array, sink.add, self.schemas, self.task_size, self.prelude, threads=self.threads)
         names, began, sending = ((stage, partition, number) for number in count()), time.perf_counter(), 0.0
         for job, box in enumerate(boxes):
             task.parts = batch.parts[job]

@@ -54,7 +54,8 @@ class Steps:
     def _compute(self, batch: Batch, prelude: Mapping[str, list[Any]], adds: int) -> tuple[str, Receipt]:
         step, staging, show = self.record.writer.new_step(), self.record.writer.folder.staging, self.observer.progress
         (staging / step).write(b"Executors look for this file.\n")
-        orders = Orders(batch, self.sweep.analysis.schemas, self.task_size, prelude, staging, step)
+        threads = max(batch.cores // batch.partitions, 1) if self.cluster.local else 1  # elsewhere a task owns one core
+        orders = Orders(batch, self.sweep.analysis.schemas, self.task_size, threads, prelude, staging, step)
         try:
             return step, self.cluster.run(orders, show and (lambda part: show(self.computed + part * adds, self.total)))
         except RunError as error:

@@ -7,6 +7,7 @@ from scipy.sparse.linalg import svds
 from stmotif_spark.arrays import Array, spans
 
 EXACT_SIZE = 4_000  # the largest matrix of products that is formed and decomposed whole
+_PLAIN_STEPS = 30  # of varimax, which settle where it is heading
 _CELLS = 1 << 22  # of the features, taken at once
 
 
@@ -32,14 +33,18 @@ def principal_loadings(unit: Array, least: float, most: int | None) -> tuple[Arr
 
 def varimax(loadings: Array) -> Array:
     """Rotated to maximise the variance of their squares; by falling variance explained, each with a positive sum."""
-    rotation = np.eye(loadings.shape[1])
+    rotation = previous = np.eye(loadings.shape[1])
+    run = -_PLAIN_STEPS
     for _ in range(2_000 if loadings.shape[1] > 1 else 0):
-        rotated = loadings @ rotation
+        # Hundreds of components creep for thousands of steps. Momentum, dropped when it overshoots, ends that.
+        ahead = rotation + min(max(run, 0) / (abs(run) + 3), 0.85) * (rotation - previous)
+        rotated = loadings @ ahead
         squares = rotated * rotated
         gradient = loadings.T @ (rotated * (squares - squares.mean(axis=0)))
         # A pull towards the present rotation: without it, two clean regions make the step overshoot for ever.
-        left, _, right = np.linalg.svd(gradient + 0.2 * np.square(squares).sum(axis=0) * rotation)
+        left, _, right = np.linalg.svd(gradient + 0.2 * np.square(squares).sum(axis=0) * ahead)
         previous, rotation = rotation, left @ right
+        run = 0 if np.vdot(rotation - ahead, rotation - previous) < 0 else run + 1
         if np.abs(rotation - previous).max() < 1e-7:
             break
     rotated = loadings @ rotation

@@ -1,8 +1,10 @@
 """What is measured of each group: extent, proximity, entropy and excess."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 
-from stmotif_spark.arrays import Array
+from stmotif_spark.arrays import Array, runs_of
 from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.find.blocks import Blocks
 from stmotif_spark.rank.edges.boruvka import boruvka
@@ -12,18 +14,28 @@ from stmotif_spark.rank.edges.pairs import MOST_POINTS, nearest_edges, prim, sca
 FIRST, LAST, TIME_MIN, TIME_MAX = range(4)
 
 _CROWDED_POINTS, _CROWDED_CELLS = 200, 10  # from so many points, with at most so many cells each, a grid beats Prim
+_THREAD_POINTS = 50_000  # that are worth a thread
 
 
-def extent_and_proximity(positions: Array, offsets: Array, blocks: Blocks, spanning: bool) -> tuple[Array, Array]:
+def extent_and_proximity(
+    positions: Array, offsets: Array, blocks: Blocks, spanning: bool, threads: int
+) -> tuple[Array, Array]:
     """For groups that lie end to end: (groups, 4) FIRST and LAST position, TIME_MIN and TIME_MAX; and proximity.
 
     Proximity is over a minimum spanning tree, or if not `spanning` over nearest neighbours.
     """
-    groups, most = len(offsets) - 1, int(np.diff(offsets).max(initial=1))
-    extent, proximity = np.empty((groups, 4), np.int32), np.zeros(groups)
-    points, lanes = np.empty((most, 4), np.int32), np.empty((4, MOST_POINTS), np.int32)
-    scratch = points, lanes, grid_for(most), np.empty(most, np.int32), np.empty((2, 3), np.int64)
-    _measure(positions, offsets, blocks.times, blocks.ny, spanning, scratch, extent, proximity)
+    extent, proximity = np.empty((len(offsets) - 1, 4), np.int32), np.zeros(len(offsets) - 1)
+
+    def measure(first: int, stop: int) -> None:
+        own = offsets[first : stop + 1]
+        most = int(np.diff(own).max())
+        points, lanes = np.empty((most, 4), np.int32), np.empty((4, MOST_POINTS), np.int32)
+        scratch = points, lanes, grid_for(most), np.empty(most, np.int32), np.empty((2, 3), np.int64)
+        _measure(positions, own, blocks.times, blocks.ny, spanning, scratch, extent[first:stop], proximity[first:stop])
+
+    share = max(len(positions) // (8 * threads), _THREAD_POINTS) if threads > 1 else len(positions)
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(lambda run: measure(*run), runs_of(offsets, share)))
     return extent, proximity
 
 

@@ -92,3 +92,11 @@ def test_nothing_usable_and_too_large_a_scale():
     assert stm.regions(np.ones((50, 3)), scales=3).loadings.empty
     with pytest.raises(stm.UserError, match="the largest scale is 11"):
         stm.regions(field(0, 50), scales="3-12")
+
+
+def test_varimax_of_many_components_reaches_a_maximum():
+    plain = np.linalg.qr(gaussian_filter1d(np.random.default_rng(0).normal(size=(400, 60)), 1, axis=0))[0]
+    rotated = regions.varimax(plain)
+    np.testing.assert_allclose(rotated @ rotated.T, plain @ plain.T, atol=1e-12)
+    slope = rotated.T @ (rotated * (rotated**2 - np.mean(rotated**2, axis=0)))
+    np.testing.assert_allclose(slope, slope.T, atol=1e-7)  # no turn of two components gains

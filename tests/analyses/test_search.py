@@ -117,3 +117,14 @@ def test_on_spark_with_precision_against_scan(spark, tmp_path):
 def test_bad_queries(query, message):
     with pytest.raises(stm.UserError, match=message):
         stm.search(pd.DataFrame({"a": range(20), "b": range(20)}), query)
+
+
+@pytest.mark.parametrize("series", [1, 2, 5])
+@pytest.mark.parametrize("task_size", [1, 25, 10**6])
+def test_queries_of_several_lengths_in_parts(series, task_size):
+    random = np.random.default_rng(0)
+    values, queries = random.normal(size=(200, series)), [random.normal(size=n) for n in (4, 9, 4, 6)]
+    matches = stm.search(values, [{"values": list(query)} for query in queries], task_size=task_size).matches
+    assert list(zip(matches.series, matches.time, strict=True)) == [
+        match[1:] for query in queries for match in reference.search(values, query, None, neighbours=10)
+    ]

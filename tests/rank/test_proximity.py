@@ -79,12 +79,11 @@ def test_a_thin_diagonal(width):
 
 
 def test_the_last_digit_does_not_depend_on_other_groups():
-    values = np.full((1500, 1500), np.nan, np.float32)
-    values[np.arange(1500), np.arange(1500)] = values[np.arange(0, 1499, 3), np.arange(1, 1500, 3)] = 0
-    values[::7] = np.nan
+    values = np.full((1200, 1200), np.nan, np.float32)
+    values[:80, :80][scattered(0, (80, 80), 4000)] = values[-1, -1] = 0
     alone = proximity(values == 0)
-    values[1000:, :500] = 1
-    motifs = stm.discover(values, block="1500x1500", breakpoints="floor", **KEYS).motifs
+    values[500:, :300] = 1
+    motifs = stm.discover(values, block="1200x1200", breakpoints="floor", **KEYS).motifs
     assert motifs.proximity[motifs.motif == "a"].item() == alone
 
 

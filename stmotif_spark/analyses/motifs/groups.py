@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
 from stmotif_spark.analyses.motifs.finders import Sax
-from stmotif_spark.arrays import Array, offsets_of
+from stmotif_spark.arrays import Array, offsets_of, runs_of
 from stmotif_spark.find.local import BLOCK, COUNT, KIND, SERIES, WINDOWS, LocalMotifs
 from stmotif_spark.find.runs import take_runs
 from stmotif_spark.group.catalogue import catalogue
@@ -46,8 +45,7 @@ class Groups:
 
     def bundles(self, occurrences: int) -> Iterator[Bundle]:
         """Runs of groups with about so many occurrences each."""
-        turns = np.flatnonzero(np.diff(offsets_of(self.counts)[:-1] // occurrences, prepend=-1))
-        for first, stop in pairwise([*turns, len(self.counts)]):
+        for first, stop in runs_of(offsets_of(self.counts), occurrences):
             members = slice(*self._catalogue.offsets[[first, stop]])
             yield Bundle(
                 take_runs(self._positions, self._starts[members], self._sizes[members]),

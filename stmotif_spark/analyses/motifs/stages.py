@@ -97,7 +97,9 @@ def group(family: Family, key: Key, tiles: list[tuple[Key, LocalMotifs]], task: 
 
 def measure(family: Family, stage: int, key: Key, bundle: Bundle, task: Task) -> Iterator[Message]:
     finder, word, offsets = finder_of(family, task.array), family.blocks.word, offsets_of(bundle.counts)
-    extent, proximity = measures.extent_and_proximity(bundle.positions, offsets, family.blocks, family.rules == "paper")
+    extent, proximity = measures.extent_and_proximity(
+        bundle.positions, offsets, family.blocks, family.rules == "paper", task.threads
+    )
     words = word_keys(finder.letters, finder.central(bundle.positions, offsets), word)
     entropy, held = measures.entropy(spell_out(words, word)), np.zeros(len(words), bool)
     for config, own in zip(family.configs, bundle.groups_of, strict=True):

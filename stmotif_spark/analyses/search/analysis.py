@@ -63,7 +63,7 @@ class Search(Analysis):
 
 @dataclass(frozen=True)
 class Scan(Job):
-    """Series are searched in parts, and each configuration then merges its matches."""
+    """Each series is searched for each length of query, in parts, and each configuration then merges its matches."""
 
     configs: Sequence[Config]
     queries: Sequence[Mapping[str, Any]]
@@ -78,11 +78,15 @@ class Scan(Job):
 
     @property
     def most_parts(self) -> int:
-        return self.series
+        return self.series * len(self.lengths)
+
+    @property
+    def lengths(self) -> list[int]:
+        return sorted({len(query["values"]) for query in self.queries})
 
     def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
         if stage == 0:
-            return self._search(task.array("values"), *task.share_of(self.series, key))
+            return self._search(task.array("values"), *task.share_of(self.most_parts, key))
         config, merged = self.configs[key[0]], []
         for query in range(len(self.queries)):
             positions, distances = map(np.concatenate, zip(*(part[query] for part in payloads), strict=True))
@@ -112,7 +116,9 @@ class Scan(Job):
             ]
             for c in self.configs
         ]
-        for length in {len(query["values"]) for query in self.queries}:
-            hunt(values, first, stop, [one for own in hunts for one in own if len(one.query) == length])
+        for turn, length in enumerate(self.lengths):
+            # Pair n is series n // lengths, with length n % lengths.
+            low, high = (-((turn - end) // len(self.lengths)) for end in (first, stop))
+            hunt(values, low, high, [one for own in hunts for one in own if len(one.query) == length])
         for number, own in enumerate(hunts):
             yield Message(1, (number,), [one.matches() for one in own])
