@@ -27,7 +27,7 @@ bounds: .venv/tests
 # The tests, on the lowest version of each dependency that pyproject.toml allows.
 oldest:
 	$(PYTHON) -m venv .venv/oldest
-	grep -o '"[A-Za-z0-9-]*>=[0-9.]*"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .venv/oldest/constraints.txt
+	grep -o '"[A-Za-z][A-Za-z0-9-]*>=[0-9.]*"' pyproject.toml | tr -d '"' | sed 's/>=/==/' > .venv/oldest/constraints.txt
 	.venv/oldest/bin/pip install --quiet --constraint .venv/oldest/constraints.txt --editable ".[test]"
 	.venv/oldest/bin/pytest --numprocesses 2 --dist loadfile
 

@@ -78,12 +78,13 @@ def test_a_thin_diagonal(width):
     check((np.abs(times - series) < width) & scattered(0, (1500, 1500), 1_500_000 // width))
 
 
-def test_the_last_digit_does_not_depend_on_other_groups():
-    values = np.full((1200, 1200), np.nan, np.float32)
-    values[:80, :80][scattered(0, (80, 80), 4000)] = values[-1, -1] = 0
+@pytest.mark.parametrize("seed", range(3))
+def test_the_last_digit_does_not_depend_on_other_groups(seed):
+    values = np.full((1400, 1400), np.nan, np.float32)
+    values[:70, :70] = values[70:90, :70][scattered(seed, (20, 70), 500)] = values[-1, -1] = 0
     alone = proximity(values == 0)
     values[500:, :300] = 1
-    motifs = stm.discover(values, block="1200x1200", breakpoints="floor", **KEYS).motifs
+    motifs = stm.discover(values, block="1400x1400", breakpoints="floor", **KEYS).motifs
     assert motifs.proximity[motifs.motif == "a"].item() == alone
 
 
