@@ -15,7 +15,7 @@ def is_uri(text: str) -> bool:
 
 def redact(text: str) -> str:
     """The text without the user, password and query of any URI in it."""
-    return re.sub(r"(://[^\s?]*)\?[^\s'\"]*", r"\1", re.sub(r"://[^\s'\"?]*@", "://", text))
+    return re.sub(r"(://[^\s?]*)\?\S*", r"\1", re.sub(r"://[^\s?]*@", "://", text))
 
 
 def absolute(text: str | Path, base: Path = Path()) -> str:

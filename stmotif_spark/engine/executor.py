@@ -55,6 +55,7 @@ class Orders:
                 continue
             for job, message in joiner.completed_by(packet):
                 boxes[job].post(message)
+        assert not joiner.partial, "Spark delivers all of a task's output or none"
         array = cache(lambda name: _array(shared[name]))
         task = Task(array, sink.add, self.schemas, self.task_size, self.prelude, threads=self.threads)
         names, began, sending = ((stage, partition, number) for number in count()), time.perf_counter(), 0.0

@@ -37,14 +37,14 @@ class Joiner:
     """Takes packets in any order."""
 
     def __init__(self) -> None:
-        self._partial: dict[tuple[int, ...], tuple[list[Packet], int]] = {}
+        self.partial: dict[tuple[int, ...], tuple[list[Packet], int]] = {}
 
     def completed_by(self, packet: Packet) -> list[Any]:
         """The packet's message if it is now whole, or else nothing."""
-        own, size = self._partial.pop(packet.message, ([], 0))
+        own, size = self.partial.pop(packet.message, ([], 0))
         own.append(packet)
         if size + len(packet.data) < packet.total:
-            self._partial[packet.message] = own, size + len(packet.data)
+            self.partial[packet.message] = own, size + len(packet.data)
             return []
         return [pickle.loads(b"".join(part.data for part in sorted(own)))]
 
