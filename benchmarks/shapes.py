@@ -38,7 +38,7 @@ def main():
     for name, values, keys in inputs():
         grid = {"alphabet": 7, "word": [3, 4, 5, 6], "block": "20x20", "sigma": [3, 5, 7], "kappa": [1, 2, 3]} | keys
         np.save("data.npy", values)
-        (here,) = medians(partial(stm.discover, values, occurrences="none", **grid), repeats=1, warm=base is None)
+        (here,) = medians(partial(stm.discover, values, occurrences="none", **grid), repeats=3, warm=base is None)
         whole = sweep("data.npy", grid, watch=False, occurrences="none").seconds
         configs = pd.read_parquet("out/configs")
         costs = np.append(np.array([here, steps()[1]]) * 1e9 / values.size / len(configs), whole)

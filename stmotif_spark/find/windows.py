@@ -9,6 +9,7 @@ from stmotif_spark.find.blocks import Blocks
 
 BITS = 5
 LIMB = 12  # letters in one int64. A key is a row of limbs, and keys sort as their words do.
+_CACHED_BITS = 18
 _SCATTER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 / the golden ratio
 
 
@@ -44,9 +45,11 @@ def spell_out(keys: Array, word: int) -> Array:
 
 def number_words(keys: Array) -> tuple[Array, Array]:
     """Each key's number, counting distinct keys as they appear, and the row where each number first does."""
-    bits = (2 * len(keys) + 1).bit_length()
     numbers, firsts = np.empty(len(keys), np.int32), np.empty(len(keys), np.int32)
-    distinct = _number(keys, np.zeros(1 << bits, np.int32), 64 - bits, numbers, firsts)
+    enough = (2 * len(keys) + 1).bit_length()
+    for bits in (min(_CACHED_BITS, enough), enough):  # most data has few words, whose table fits the cache
+        if (distinct := _number(keys, np.zeros(1 << bits, np.int32), 64 - bits, numbers, firsts)) >= 0:
+            break
     return numbers, firsts[:distinct]
 
 
@@ -111,7 +114,10 @@ def _pack(letters: Array, positions: Array, word: int, keys: Array) -> None:
 
 @kernel
 def _number(keys: Array, table: Array, shift: int, numbers: Array, firsts: Array) -> int:
-    """Open addressing. A slot holds a number plus one, and whole keys are compared, so nothing collides."""
+    """Open addressing. A slot holds a number plus one, and whole keys are compared, so nothing collides.
+
+    Gives up with -1 when the table is half full.
+    """
     distinct = 0
     for i in range(len(keys)):
         mixed = np.uint64(0)
@@ -120,6 +126,8 @@ def _number(keys: Array, table: Array, shift: int, numbers: Array, firsts: Array
         slot = np.int64(mixed >> np.uint64(shift))
         while True:
             if table[slot] == 0:
+                if 2 * distinct >= len(table):
+                    return -1
                 firsts[distinct] = i
                 distinct += 1
                 table[slot] = distinct

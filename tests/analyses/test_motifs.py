@@ -137,6 +137,12 @@ def test_long_words_that_differ_in_one_letter_stay_apart(word):
     assert len(found.motifs) == word + 1
 
 
+def test_more_words_than_the_small_table_holds():
+    values = np.tile(np.random.default_rng(0).normal(size=(200_000, 1)), 2)
+    found = stm.discover(values, alphabet=26, word=12, block="200000x2", sigma=2, kappa=2, occurrences="none")
+    assert found.configs[["words", "occurrences"]].to_numpy().tolist() == [[199_989, 2 * 199_989]]
+
+
 def test_a_word_that_fills_the_data_is_measured_in_many_tasks():
     values = np.where(np.random.default_rng(0).random((8 * OWN_BUNDLES, 40)) < 0.9, 0.0, 1.0)
     values[::4], values[:, 2::3] = np.nan, np.nan
