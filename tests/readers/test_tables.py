@@ -231,3 +231,10 @@ def test_a_given_encoding_is_used_and_never_patched_over(tmp_path):
     assert stm.read(tmp_path / "a.csv", encoding="cp1251").space[0].labels().to_pylist() == ["Плёс", "Шуя"]
     with pytest.raises(stm.UserError, match="Check `encoding`"):
         stm.read(tmp_path / "a.csv", encoding="utf-8")
+
+
+def test_an_endless_row_is_refused_before_it_is_read(read, monkeypatch):
+    monkeypatch.setattr("stmotif_spark.readers.formats.text._LONGEST_LINE", 1000)
+    monkeypatch.delattr("stmotif_spark.readers.formats.text.UnicodeDammit")
+    with pytest.raises(stm.UserError, match="row 2 is longer than the limit"):
+        read("a,b\n" + "1," * 1000)

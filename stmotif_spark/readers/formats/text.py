@@ -31,6 +31,8 @@ _SEPARATORS = [";", "\t", "|", ","]  # the comma last, as it may be a decimal ma
 
 
 def read(path: Path, source: File, stack: ExitStack) -> Table:
+    with io.TextIOWrapper(_open(path), "latin-1") as undecoded:
+        list(islice(_bounded(undecoded), HEAD_ROWS))  # refuses an endless row before all of it is read
     with _open(path) as file:
         encoding = source.encoding or UnicodeDammit(file.read(), user_encodings=_ENCODINGS).original_encoding
 
