@@ -94,7 +94,7 @@ class Scalograms(Job):
 
     def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
         from stmotif_spark.find.wavelets import unit_scalograms
-        from stmotif_spark.group.regions import principal_loadings, varimax
+        from stmotif_spark.group.regions import eigenvalue_floor, principal_loadings, varimax
 
         used, unit, gappy = unit_scalograms(task.array("values"), self.scales, self.configs[0]["gaps"])
         census = {"series_used": len(used), "series_with_gaps": gappy, "series_flat": self.series - len(used) - gappy}
@@ -106,7 +106,7 @@ class Scalograms(Job):
         rotations: dict[tuple[int | None, int], Array] = {}
         for config in self.configs:
             values, plain = found.get(caps[config.id], (np.zeros(0), np.zeros((0, 0))))
-            count = len(values[values >= config["eigenvalue"] * (1 - 1e-9)][: config["components"]])
+            count = len(values[values >= eigenvalue_floor(config["eigenvalue"])][: config["components"]])
             if (caps[config.id], count) not in rotations:
                 rotations[caps[config.id], count] = varimax(plain[:, :count]).T
             loadings, numbers = rotations[caps[config.id], count], np.arange(1, count + 1)

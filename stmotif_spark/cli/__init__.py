@@ -1,5 +1,6 @@
 """The command `stmotif`. Results go to standard output, and everything else to standard error."""
 
+import io
 import os
 import signal
 import sys
@@ -53,6 +54,8 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 2 on a user's mistake, 1 on any other failure, and 130 when interrupted."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # not every locale has σ
     try:
         app(arguments, prog_name="stmotif")
     except Exception as error:

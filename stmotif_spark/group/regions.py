@@ -27,7 +27,7 @@ def principal_loadings(unit: Array, least: float, most: int | None) -> tuple[Arr
     assert most is not None
     start = np.random.default_rng(0).normal(size=min(unit.shape)).astype(unit.dtype)
     vectors, roots, _ = svds(unit, min(most, len(start) - 1), tol=1e-4, v0=start, return_singular_vectors="u")
-    order = np.argsort(-roots)[: np.count_nonzero(roots * roots > _floor(least))]
+    order = np.argsort(-roots)[: np.count_nonzero(roots * roots > eigenvalue_floor(least))]
     return np.square(roots[order], dtype=np.float64), vectors[:, order] * roots[order].astype(np.float64)
 
 
@@ -53,11 +53,11 @@ def varimax(loadings: Array) -> Array:
 
 
 def _leading(gram: Array, least: float, most: int | None) -> tuple[Array, Array]:
-    values, vectors = linalg.eigh(gram, subset_by_value=(_floor(least), np.inf))
+    values, vectors = linalg.eigh(gram, subset_by_value=(eigenvalue_floor(least), np.inf))
     return values[::-1][:most], vectors[:, ::-1][:, :most]
 
 
-def _floor(least: float) -> float:
+def eigenvalue_floor(least: float) -> float:
     """An eigenvalue that rounding has put just under `least` counts, and one that is 0 but for rounding does not."""
     return max(least * (1 - 1e-9), 1e-9)
 

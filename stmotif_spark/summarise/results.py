@@ -1,6 +1,6 @@
 """Results, in a folder or in memory."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -46,12 +46,12 @@ class Results:
         if name not in self._table_names():
             raise UserError(f"there is no table '{name}'. Choose from: {listed(self._table_names())}.")
         ids = [row["config_id"] for row in self.view.matching(keys)]
-        if (whole := store.empty(name) if name in analysis.tables else store.whole(name)) is None:
-            raise _NotScored("these results have not been scored.")
-        if unknown := [column for column in columns or () if column not in whole.column_names]:
-            raise UserError(f"`{name}` has no column '{unknown[0]}'. Choose from: {listed(whole.column_names, 40)}.")
         if name in analysis.tables:
+            _check_columns(name, columns, analysis.schemas[name])
             return store.frame(name, ids, columns)
+        if (whole := store.whole(name)) is None:
+            raise _NotScored("these results have not been scored.")
+        _check_columns(name, columns, whole.column_names)
         frame = whole.to_pandas()
         frame = frame.set_index("config_id").loc[ids].reset_index() if name == "configs" else frame
         return frame[list(columns)] if columns else frame
@@ -171,6 +171,11 @@ class Results:
 
     def _table_names(self) -> list[str]:
         return [*self.view.analysis.schemas, "series", "times", "scores"]
+
+
+def _check_columns(table: str, asked: Sequence[str] | None, present: Collection[str]) -> None:
+    if unknown := [column for column in asked or () if column not in present]:
+        raise UserError(f"`{table}` has no column '{unknown[0]}'. Choose from: {listed(present, 40)}.")
 
 
 def _figures() -> Any:

@@ -33,7 +33,7 @@ Key = tuple[int, ...]
 
 
 class Grouped(NamedTuple):
-    """Word from each bucket to each σ, even where there are no groups."""
+    """Sent by each bucket to each σ, even where there are no groups."""
 
     live_blocks: int
     is_late: bool  # some of its bundles are still to be measured
