@@ -22,7 +22,7 @@ faults: .venv/tests
 # The kernels' tests with every index checked. Such kernels are slow, so they get a cache of their own.
 bounds: .venv/tests
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR="$(CURDIR)/.venv/checked-kernels" $(BIN)/pytest --numprocesses 2 \
-		tests/analyses tests/rank -k "not stumpy and not seldom"
+		tests/analyses -k "not stumpy and not seldom"
 
 # The tests, on the lowest version of each dependency that pyproject.toml allows.
 oldest:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 import stmotif_spark as stm
 from benchmarks.measure import ROOT, SHARED, heading, row
 from stmotif_spark.analyses import ANALYSES
-from stmotif_spark.summarise.pictures.scene import COLOURS
+from stmotif_spark.report.scene import COLOURS
 
 NOISES = (0.1, 0.3, 0.5, 0.7, 1.0, 1.4)
 

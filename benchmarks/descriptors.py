@@ -4,7 +4,7 @@ import numpy as np
 
 import stmotif_spark as stm
 from benchmarks.measure import SHARED, heading, medians, row
-from stmotif_spark.summarise.views.search import agreement
+from stmotif_spark.analyses.search.listing import agreement
 
 DESCRIPTORS = ("scan", "dft", "coulomb")
 RETURNED = (1, 3, 5, 10, 20)

@@ -18,7 +18,7 @@ from benchmarks.measure import heading, process, row
 SCRIPT = """
 import json, resource, time, h5py, netCDF4, numpy as np, pandas as pd, pyarrow.parquet, segyio, xarray as xr
 import stmotif_spark as stm
-from stmotif_spark.encode.letters import Encoding, encode
+from stmotif_spark.analyses.motifs.kernels.letters import Encoding, encode
 def peak(): return int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]) * 1024
 stm.read(np.eye(3)); file = {file!r}; before = peak(); began = time.perf_counter()
 data = {call}

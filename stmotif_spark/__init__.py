@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from stmotif_spark.arrays import Array
-    from stmotif_spark.readers.dataset import Dataset
-    from stmotif_spark.summarise.results import Results
+    from stmotif_spark.data.dataset import Dataset
+    from stmotif_spark.report.results import Results
 
 __all__ = [
     "RunError",
@@ -37,10 +37,10 @@ __all__ = [
 
 def read(data: Any, **keys: Any) -> Dataset:
     """A file, URI, array, DataFrame or DataArray as a dataset. `keys` are those of a sweep file's `input`."""
-    from stmotif_spark.engine.document import Document
+    from stmotif_spark.data import load
+    from stmotif_spark.data.dataset import Dataset
     from stmotif_spark.engine.sweep_file import read_source
-    from stmotif_spark.readers import load
-    from stmotif_spark.readers.dataset import Dataset
+    from stmotif_spark.keys.document import Document
 
     if isinstance(data, Dataset):
         if keys:
@@ -85,12 +85,12 @@ def sweep(
     `input` replaces the file's: a path, or anything that `read` takes.
     """
     from stmotif_spark.analyses import ANALYSES
-    from stmotif_spark.engine.document import Document
+    from stmotif_spark.data import load
+    from stmotif_spark.data.dataset import Dataset
     from stmotif_spark.engine.run import run_sweep
     from stmotif_spark.engine.steps import Observer
     from stmotif_spark.engine.sweep_file import read_sweep
-    from stmotif_spark.readers import load
-    from stmotif_spark.readers.dataset import Dataset
+    from stmotif_spark.keys.document import Document
 
     document, base = (
         (Document.load(Path(file)), Path(file).parent) if isinstance(file, str | Path) else (Document("", file), Path())
@@ -104,10 +104,10 @@ def sweep(
 
 def open(folder: str | Path) -> Results:
     """The results in an output folder or URI. Tables are read only when asked for."""
+    from stmotif_spark.report.results import Results
     from stmotif_spark.storage import Location, absolute
-    from stmotif_spark.summarise.results import Results
-    from stmotif_spark.write.folder import Folder
-    from stmotif_spark.write.stored import FolderStore
+    from stmotif_spark.store.folder import Folder
+    from stmotif_spark.store.reader import FolderStore
 
     return Results(FolderStore(Folder(Location(absolute(folder)))))
 
@@ -115,14 +115,14 @@ def open(folder: str | Path) -> Results:
 def generate(**keys: Any) -> tuple[Array, Any]:
     """Synthetic (times, series) values with planted motifs, and their truth as a DataFrame."""
     from stmotif_spark import synthetic
-    from stmotif_spark.engine.document import Document
+    from stmotif_spark.keys.document import Document
 
     return synthetic.generate(synthetic.read_spec(Document("", keys)))
 
 
 def score(found: Any, truth: Any, threshold: float = 0.5) -> tuple[float, float, float]:
     """Precision, recall and F1 of one DataFrame of `motif`, `series`, `time` and `length` against another."""
-    from stmotif_spark.summarise.score import score_sets
+    from stmotif_spark.report.score import score_sets
 
     return score_sets(found, truth, threshold)
 
@@ -135,7 +135,7 @@ def matrix_profile(
     A neighbour starts at least `apart` away (by default, a window). Flat windows and gaps get inf and -1.
     """
     from stmotif_spark.engine.schedule import core_count
-    from stmotif_spark.find import distance
+    from stmotif_spark.kernels import distance
 
     data = read(series)
     if data.series_count != 1 or not 2 <= window <= data.shape[0] or (apart is not None and apart < 1):
@@ -147,10 +147,10 @@ def matrix_profile(
 
 def _here(analysis: str, given: Any, keys: Mapping[str, Any]) -> Results:
     from stmotif_spark.analyses import ANALYSES
-    from stmotif_spark.engine.document import Document
-    from stmotif_spark.engine.here import run_here
+    from stmotif_spark.engine.in_process import run_here
     from stmotif_spark.engine.sweep_file import TASK_SIZE, read_sweep
-    from stmotif_spark.summarise.results import Results
+    from stmotif_spark.keys.document import Document
+    from stmotif_spark.report.results import Results
 
     top_level = {key.name for key in (*ANALYSES[analysis].options, TASK_SIZE)}
     content = {name: value for name, value in keys.items() if name in top_level}

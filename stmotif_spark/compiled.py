@@ -13,7 +13,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 import platformdirs
 
-from stmotif_spark.version import KERNEL_FOLDERS, source_digest
+from stmotif_spark.version import source_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -25,7 +25,7 @@ wide = cast(Callable[[Any], int], np.int64)
 def cache_folder() -> Path:
     """Named after every kernel's source: numba alone misses a change to a callee in another file."""
     root = os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("stmotif-spark")
-    return Path(root, f"kernels-{source_digest(*KERNEL_FOLDERS, 'compiled.py')}")
+    return Path(root, f"kernels-{source_digest(kernels_only=True)}")
 
 
 def compile_once(name: str, exercise: Callable[[], object]) -> None:

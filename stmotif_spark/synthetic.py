@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import ndimage
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.engine.document import Document
-from stmotif_spark.engine.keys import Key, real, whole
 from stmotif_spark.errors import UserError, suggest
+from stmotif_spark.keys.document import Document
+from stmotif_spark.keys.key import Key, real, whole
 
 MOST_VALUES = 200_000_000
 

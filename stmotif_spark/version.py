@@ -1,24 +1,27 @@
-"""Which code this is: executors must run the driver's, and compiled kernels must match their source."""
+"""Identifies this code: executors must run the driver's, and compiled kernels must match their source."""
 
 import hashlib
+from collections.abc import Iterator
 from functools import cache
 from importlib import resources
+from importlib.resources.abc import Traversable
 
 __version__ = "0.2.0"
 
-KERNEL_FOLDERS = ("encode", "find", "group", "rank")
-
 
 @cache
-def source_digest(*folders: str) -> str:
-    """A short hash of the Python files in these parts of the package, or in all of it."""
+def source_digest(kernels_only: bool = False) -> str:
+    """A short hash of the package's Python files, or only of those that compiled code depends on."""
     digest = hashlib.sha256()
-    root = resources.files("stmotif_spark")
-    pending = [root / folder for folder in folders] or [root]
-    while pending:
-        entry = pending.pop()
-        if entry.name.endswith(".py"):
-            digest.update(entry.read_bytes())
-        elif entry.is_dir() and entry.name != "__pycache__":
-            pending += sorted(entry.iterdir(), key=lambda child: child.name)
+    for path, file in _python_files(resources.files("stmotif_spark"), ()):
+        if not kernels_only or "kernels" in path or path == ("compiled.py",):
+            digest.update(file.read_bytes())
     return digest.hexdigest()[:12]
+
+
+def _python_files(folder: Traversable, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Traversable]]:
+    for entry in sorted(folder.iterdir(), key=lambda child: child.name):
+        if entry.name.endswith(".py"):
+            yield (*path, entry.name), entry
+        elif entry.is_dir() and entry.name != "__pycache__":
+            yield from _python_files(entry, (*path, entry.name))

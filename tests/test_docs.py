@@ -9,7 +9,7 @@ import pytest
 
 from stmotif_spark import synthetic
 from stmotif_spark.analyses import ANALYSES
-from stmotif_spark.readers.source import Source
+from stmotif_spark.data.source import Source
 from tests.places import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

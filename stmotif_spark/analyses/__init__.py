@@ -1,7 +1,7 @@
 """The questions that a sweep can ask. Each gives the engine its keys, tables and jobs."""
 
 from stmotif_spark.analyses.motifs.analysis import Motifs
-from stmotif_spark.analyses.regions import Regions
+from stmotif_spark.analyses.regions.analysis import Regions
 from stmotif_spark.analyses.search.analysis import Search
 from stmotif_spark.analyses.sets.analysis import Sets
 from stmotif_spark.engine.analysis import Analysis

@@ -20,13 +20,13 @@ from stmotif_spark.cli.options import (
     show,
     with_options,
 )
-from stmotif_spark.engine.document import Document
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.markers import likely_marker
+from stmotif_spark.data.source import Source
 from stmotif_spark.errors import UserError
-from stmotif_spark.readers.dataset import Dataset
-from stmotif_spark.readers.markers import likely_marker
-from stmotif_spark.readers.source import Source
+from stmotif_spark.keys.document import Document
+from stmotif_spark.report.sheets import export, printable
 from stmotif_spark.storage import is_uri, redact
-from stmotif_spark.summarise.sheets import export, printable
 
 
 @input_options
@@ -36,7 +36,7 @@ def inspect(
     **options: Any,
 ) -> None:
     """Show how a file is understood, and a starter sweep file that suits it."""
-    from stmotif_spark.summarise.starter import starter_sweep
+    from stmotif_spark.analyses.motifs.starter import starter_sweep
 
     keys = input_keys(options)
     data = stm.read(file, **keys)

@@ -9,9 +9,9 @@ from typing import Annotated, Any, TypeVar
 import typer
 
 from stmotif_spark.analyses import ANALYSES
+from stmotif_spark.data.source import Source
 from stmotif_spark.errors import UserError
-from stmotif_spark.readers.source import Source
-from stmotif_spark.summarise.sheets import Sheet, printable
+from stmotif_spark.report.sheets import Sheet, printable
 
 Command = TypeVar("Command", bound=Callable[..., None])
 

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 
 import stmotif_spark as stm
+from stmotif_spark.analyses.motifs.kernels.order import REPORTED_ABOVE
 from stmotif_spark.cli.options import Folder, Listing, config_options, given, say, show
 from stmotif_spark.errors import UserError
-from stmotif_spark.rank.order import REPORTED_ABOVE
-from stmotif_spark.summarise.sheets import export
+from stmotif_spark.report.sheets import export
 
 Count = Annotated[int, typer.Option("-n", min=1, help="How many to list.")]
 Format = Annotated[Listing, typer.Option(case_sensitive=False)]
@@ -43,7 +43,7 @@ def top(
     elif format != Listing.text:
         print(export(results.stable(n, **keys) if stable else results.top(n, by, **keys), format))
     elif stable:
-        from stmotif_spark.summarise.stable import stable_sheets
+        from stmotif_spark.analyses.motifs.stable import stable_sheets
 
         findings = results.stable(n, **keys)
         show(results.view.store.outline["data"], stable_sheets(results.view, findings))

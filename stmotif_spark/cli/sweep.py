@@ -14,15 +14,15 @@ import typer
 import stmotif_spark as stm
 from stmotif_spark.analyses import ANALYSES
 from stmotif_spark.cli.options import say, show
-from stmotif_spark.engine.choose import most_prominent, natural
-from stmotif_spark.engine.document import Document
+from stmotif_spark.data.load import read
 from stmotif_spark.engine.json_schema import json_schema
 from stmotif_spark.engine.run import Outcome, check_room, disk_needed, missing_from, run_sweep
+from stmotif_spark.engine.selection import most_prominent, natural
 from stmotif_spark.engine.steps import Observer
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
 from stmotif_spark.errors import listed
-from stmotif_spark.readers.load import read
-from stmotif_spark.write.folder import Folder
+from stmotif_spark.keys.document import Document
+from stmotif_spark.store.folder import Folder
 
 
 def sweep(

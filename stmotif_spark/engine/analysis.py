@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.engine.keys import Key
-from stmotif_spark.readers.dataset import Dataset
-from stmotif_spark.write.rows import Schema, to_table
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.keys.key import Key
+from stmotif_spark.store.tables import Schema, to_table
 
 Point = dict[str, Any]  # a value for each key; None where it does not apply
 

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from stmotif_spark.engine.analysis import Analysis, Point, Skip
-from stmotif_spark.engine.document import Document, Place
-from stmotif_spark.engine.keys import REQUIRED, Key
 from stmotif_spark.errors import suggest
+from stmotif_spark.keys.document import Document, Place
+from stmotif_spark.keys.key import REQUIRED, Key
 
 MOST_COMBINATIONS = 200_000
 

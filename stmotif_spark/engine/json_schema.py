@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from stmotif_spark.data.source import Columns, File, Source
 from stmotif_spark.engine.analysis import Analysis
-from stmotif_spark.engine.keys import REQUIRED, Key
 from stmotif_spark.engine.sweep_file import TASK_SIZE
-from stmotif_spark.readers.source import Columns, File, Source
+from stmotif_spark.keys.key import REQUIRED, Key
 
 _RANGE = {
     "type": "object",

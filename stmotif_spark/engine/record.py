@@ -8,8 +8,8 @@ from typing import Any
 
 from stmotif_spark.engine.sweep_file import Sweep
 from stmotif_spark.storage import redact
+from stmotif_spark.store.writer import Writer
 from stmotif_spark.version import __version__
-from stmotif_spark.write.commit import Writer
 
 
 class Record:

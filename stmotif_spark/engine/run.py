@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from stmotif_spark.compiled import compile_once
+from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.engine.analysis import Config
-from stmotif_spark.engine.cluster import Cluster
-from stmotif_spark.engine.here import exercise
+from stmotif_spark.engine.in_process import exercise
 from stmotif_spark.engine.record import Record
-from stmotif_spark.engine.session import spark_context
 from stmotif_spark.engine.steps import Observer, Steps
 from stmotif_spark.engine.sweep_file import Sweep
 from stmotif_spark.errors import RunError, UserError
-from stmotif_spark.readers.dataset import Dataset
+from stmotif_spark.spark.runner import Cluster
+from stmotif_spark.spark.session import spark_context
 from stmotif_spark.storage import redact
-from stmotif_spark.write.commit import Writer
-from stmotif_spark.write.folder import Folder
+from stmotif_spark.store.folder import Folder
+from stmotif_spark.store.writer import Writer
 
 _BYTES_IN_A_CELL = {"int32": 1.0, "float64": 2.6}  # as Parquet, on the paper's sweep
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from stmotif_spark.engine.analysis import Plan, finished_rows, gathered
-from stmotif_spark.engine.cluster import Cluster
-from stmotif_spark.engine.executor import Orders, Receipt
 from stmotif_spark.engine.record import Record
 from stmotif_spark.engine.schedule import Batch, batch_of, next_batch
 from stmotif_spark.engine.sweep_file import Sweep
 from stmotif_spark.errors import RunError
+from stmotif_spark.spark.executor import Orders, Receipt
+from stmotif_spark.spark.runner import Cluster
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import Any
 
 import pydantic
 
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.markers import refuse_unmarked
+from stmotif_spark.data.source import Columns, File, Source
 from stmotif_spark.engine.analysis import Analysis, Config, Point
-from stmotif_spark.engine.document import Document
 from stmotif_spark.engine.grid import expand, read_grids
-from stmotif_spark.engine.keys import REQUIRED, Key, choice, whole
 from stmotif_spark.errors import listed, suggest
-from stmotif_spark.readers.dataset import Dataset
-from stmotif_spark.readers.markers import refuse_unmarked
-from stmotif_spark.readers.source import Columns, File, Source
+from stmotif_spark.keys.document import Document
+from stmotif_spark.keys.key import REQUIRED, Key, choice, whole
 from stmotif_spark.storage import Location, absolute
 
 TASK_SIZE = Key(

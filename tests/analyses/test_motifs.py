@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stmotif_spark as stm
+from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
+from stmotif_spark.analyses.motifs.kernels.profile_links import close_centres
 from stmotif_spark.analyses.motifs.stages import OWN_BUNDLES
-from stmotif_spark.find.blocks import Blocks
-from stmotif_spark.group.centres import close_centres
 from tests.compare import assert_like_reference
 from tests.reference import sets
 
@@ -115,7 +115,7 @@ def test_the_totals_of_a_configuration():
 @pytest.mark.parametrize("breakpoints", ["quantile", "gaussian", "floor"])
 @pytest.mark.parametrize(("shape", "block"), [((20, 11), "7x3"), ((20, 4, 5), "7x2x2")])
 def test_chunks_of_series_leave_no_seam(monkeypatch, shape, block, breakpoints):
-    monkeypatch.setattr("stmotif_spark.encode.prepare.CHUNK", 60)
+    monkeypatch.setattr("stmotif_spark.data.prepare.CHUNK", 60)
     values = np.random.default_rng(0).normal(size=shape)
     check(values, alphabet=3, word=2, block=block, sigma=2, kappa=1, difference="space", breakpoints=breakpoints)
 

@@ -4,8 +4,8 @@ import pytest
 from scipy.ndimage import gaussian_filter1d
 
 import stmotif_spark as stm
-from stmotif_spark.find.wavelets import scalograms
-from stmotif_spark.group import regions
+from stmotif_spark.analyses.regions.kernels import components as regions
+from stmotif_spark.analyses.regions.kernels.wavelets import scalograms
 from tests.reference import regions as reference
 
 

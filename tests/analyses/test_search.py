@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stmotif_spark as stm
-from stmotif_spark.find import nearest
+from stmotif_spark.analyses.search.kernels import nearest
 from tests.places import ROOT
 from tests.reference import search as reference
 

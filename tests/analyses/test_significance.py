@@ -4,7 +4,7 @@ import pytest
 from scipy import ndimage, signal
 
 import stmotif_spark as stm
-from stmotif_spark.encode.surrogates import surrogates
+from stmotif_spark.analyses.motifs.kernels.surrogates import surrogates
 from tests.reference import csa
 
 KEYS = {"alphabet": 5, "word": 4, "block": "20x10", "sigma": 3, "kappa": 3, "occurrences": "none"}

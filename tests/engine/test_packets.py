@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from stmotif_spark.engine.packets import Joiner, cut
+from stmotif_spark.spark.packets import Joiner, cut
 
 
 @given(arrays(st.sampled_from(["i4", "i8", ">i4", "u1", "?", "f8"]), array_shapes(min_dims=0, max_dims=3, min_side=0)))

@@ -79,7 +79,7 @@ def test_workers_are_reused(sweep, spark):
 
 def test_large_arrays_go_as_files(sweep, tmp_path, monkeypatch):
     sweep("broadcast")
-    monkeypatch.setattr("stmotif_spark.engine.cluster.DERIVED_BYTES", 10)
+    monkeypatch.setattr("stmotif_spark.spark.runner.DERIVED_BYTES", 10)
     sweep("mapped")
     assert_same_results(tmp_path / "broadcast", tmp_path / "mapped")
 

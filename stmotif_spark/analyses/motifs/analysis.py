@@ -11,15 +11,15 @@ import numpy as np
 
 from stmotif_spark.analyses.motifs.estimate import estimate_rows
 from stmotif_spark.analyses.motifs.family import TOTALS, Family, Surrogates, block_of, preparation_of
+from stmotif_spark.analyses.motifs.kernels.alphabet import choose_alphabet, error_curve
+from stmotif_spark.analyses.motifs.kernels.letters import Encoding, encode
 from stmotif_spark.arrays import Array
-from stmotif_spark.encode.alphabet import choose_alphabet, error_curve
-from stmotif_spark.encode.letters import Encoding, encode
-from stmotif_spark.encode.prepare import DATED_CYCLES, Preparation
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.prepare import DATED_CYCLES, Preparation
 from stmotif_spark.engine.analysis import Analysis, Config, Plan, Point, Skip
-from stmotif_spark.engine.keys import SIZES, Key, choice, real, whole
 from stmotif_spark.errors import UserError
-from stmotif_spark.readers.dataset import Dataset
-from stmotif_spark.write.rows import Schema
+from stmotif_spark.keys.key import SIZES, Key, choice, real, whole
+from stmotif_spark.store.tables import Schema
 
 _GROUP = {
     "rank": "int32",

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from stmotif_spark.analyses.motifs.family import BEST, Family
+from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
+from stmotif_spark.analyses.motifs.kernels.letters import NO_LETTER
 from stmotif_spark.arrays import Array
-from stmotif_spark.encode.letters import NO_LETTER
-from stmotif_spark.find.blocks import Blocks
 
 _LETTERS = 12_000  # sampled for each family, and as many before them along each axis
 

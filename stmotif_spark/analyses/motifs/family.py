@@ -6,10 +6,10 @@ from functools import cached_property
 from itertools import groupby
 from typing import Any, Self
 
-from stmotif_spark.encode.letters import Encoding
-from stmotif_spark.encode.prepare import Preparation, Values
+from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
+from stmotif_spark.analyses.motifs.kernels.letters import Encoding
+from stmotif_spark.data.prepare import Preparation, Values
 from stmotif_spark.engine.analysis import Config, Job, Message, Task, sharing
-from stmotif_spark.find.blocks import Blocks
 
 BEST = 25  # shapes, and as many spells, of each configuration in the table `best`
 TOTALS = {  # of a configuration, in `configs`

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stmotif_spark.analyses.motifs.family import Family
+from stmotif_spark.analyses.motifs.kernels.grouping import Connected, Scanned, next_along
+from stmotif_spark.analyses.motifs.kernels.local_motifs import BLOCK, KIND, LocalMotifs
+from stmotif_spark.analyses.motifs.kernels.runs import order_by
+from stmotif_spark.analyses.motifs.kernels.words import key_mask, list_windows, number_words, word_keys
 from stmotif_spark.arrays import Array
-from stmotif_spark.find.local import BLOCK, KIND, LocalMotifs
-from stmotif_spark.find.runs import order_by
-from stmotif_spark.find.windows import key_mask, list_windows, number_words, word_keys
-from stmotif_spark.group.neighbours import Connected, Scanned, next_along
 
 Join = Callable[[Array], Array]  # a mask of local motifs to their groups' roots
 
@@ -70,7 +70,7 @@ class Projection(Sax):
         return np.asarray(super().keys(positions) & key_mask(config["word"], kept))
 
     def central(self, positions: Array, offsets: Array) -> Array:
-        from stmotif_spark.find.central import most_agreeing
+        from stmotif_spark.analyses.motifs.kernels.central import most_agreeing
 
         return most_agreeing(self.letters, positions, offsets, self.family.blocks.word)
 
@@ -89,27 +89,27 @@ class Profile(Sax):
         return float(self.family.configs[0]["correlation"])
 
     def classify(self, positions: Array, offsets: Array) -> tuple[Array, Array]:
-        from stmotif_spark.find.centres import gather_round_centres
+        from stmotif_spark.analyses.motifs.kernels.profile_motifs import gather_round_centres
 
         kinds, centres = gather_round_centres(self.values, positions, offsets, self.family.blocks.word, self.least)
         return kinds, centres[:, None]
 
     def arrange(self, local: LocalMotifs) -> tuple[Array, Join]:
-        from stmotif_spark.group.centres import close_centres
+        from stmotif_spark.analyses.motifs.kernels.profile_links import close_centres
 
         centres = local.keys[local.rows[:, KIND], 0]
         links = close_centres(self.values, centres, local.rows[:, BLOCK].copy(), self.family.blocks, self.least)
         return np.arange(len(centres)), Connected(*links)
 
     def shares(self, local: LocalMotifs) -> tuple[Array, int]:
-        from stmotif_spark.find.centres import sampled_matches
+        from stmotif_spark.analyses.motifs.kernels.profile_motifs import sampled_matches
 
         used, matches = local.rows[:, KIND], np.ones(len(local.keys), np.int64)
         matches[used], sample = sampled_matches(self.values, local.keys[used, 0], self.family.blocks.word, self.least)
         return matches, sample
 
     def central(self, positions: Array, offsets: Array) -> Array:
-        from stmotif_spark.find.central import most_correlated
+        from stmotif_spark.analyses.motifs.kernels.central import most_correlated
 
         return most_correlated(self.values, positions, offsets, self.family.blocks.word)
 

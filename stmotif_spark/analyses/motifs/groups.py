@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from stmotif_spark.analyses.motifs.finders import Sax
+from stmotif_spark.analyses.motifs.kernels.catalogue import catalogue
+from stmotif_spark.analyses.motifs.kernels.local_motifs import BLOCK, COUNT, KIND, SERIES, WINDOWS, LocalMotifs
+from stmotif_spark.analyses.motifs.kernels.measures import excess
+from stmotif_spark.analyses.motifs.kernels.runs import take_runs
 from stmotif_spark.arrays import Array, offsets_of, runs_of
-from stmotif_spark.find.local import BLOCK, COUNT, KIND, SERIES, WINDOWS, LocalMotifs
-from stmotif_spark.find.runs import take_runs
-from stmotif_spark.group.catalogue import catalogue
-from stmotif_spark.rank.measures import excess
 
 
 @dataclass(frozen=True)

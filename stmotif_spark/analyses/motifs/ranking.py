@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from stmotif_spark.analyses.motifs.family import BEST, Family
+from stmotif_spark.analyses.motifs.kernels import measures, order
 from stmotif_spark.analyses.motifs.significance import p_values
 from stmotif_spark.arrays import Array, spans
 from stmotif_spark.engine.analysis import Config, Task
-from stmotif_spark.rank import measures, order
-from stmotif_spark.write.rows import Words
+from stmotif_spark.store.tables import Words
 
 _ROWS = 1 << 20  # written at once
 

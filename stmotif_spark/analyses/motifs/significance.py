@@ -7,16 +7,16 @@ import numpy as np
 from stmotif_spark.analyses.motifs.family import Family
 from stmotif_spark.analyses.motifs.finders import finder_of
 from stmotif_spark.analyses.motifs.groups import Groups
+from stmotif_spark.analyses.motifs.kernels.local_motifs import LocalMotifs
 from stmotif_spark.arrays import Array, spans
 from stmotif_spark.engine.analysis import Task
-from stmotif_spark.find.local import LocalMotifs
 
 _BYTES = 1 << 26  # of surrogates made together, which share one forward transform
 
 
 def tell_best_in_noise(families: Sequence[Family], numbers: range, task: Task) -> None:
     """Tell, under each configuration's id, the best excess in each of these surrogates."""
-    from stmotif_spark.encode.surrogates import surrogates
+    from stmotif_spark.analyses.motifs.kernels.surrogates import surrogates
 
     encoding, seed = families[0].encoding, families[0].configs[0]["seed"]
     names = [repr(encoding), *{repr(encoding.preparation) for family in families if family.finder == "profile"}]

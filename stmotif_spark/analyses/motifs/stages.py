@@ -17,13 +17,13 @@ import numpy as np
 from stmotif_spark.analyses.motifs.family import TOTALS, Family
 from stmotif_spark.analyses.motifs.finders import finder_of
 from stmotif_spark.analyses.motifs.groups import Bundle, Groups
+from stmotif_spark.analyses.motifs.kernels import measures, order
+from stmotif_spark.analyses.motifs.kernels.local_motifs import LocalMotifs
+from stmotif_spark.analyses.motifs.kernels.runs import order_by, take_runs
+from stmotif_spark.analyses.motifs.kernels.words import sort_words, spell_out, word_keys
 from stmotif_spark.analyses.motifs.ranking import Ranking
 from stmotif_spark.arrays import Array, offsets_of
 from stmotif_spark.engine.analysis import Message, Task
-from stmotif_spark.find.local import LocalMotifs
-from stmotif_spark.find.runs import order_by, take_runs
-from stmotif_spark.find.windows import sort_words, spell_out, word_keys
-from stmotif_spark.rank import measures, order
 
 COUNT, GROUP, RANK = range(3)
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from stmotif_spark.analyses.search.queries import QUERIES, resolve
 from stmotif_spark.arrays import Array
-from stmotif_spark.encode.prepare import Preparation
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.prepare import Preparation
 from stmotif_spark.engine.analysis import Analysis, Config, Job, Message, Plan, Point, Task
-from stmotif_spark.engine.keys import SWITCH, Key, choice, real, whole
 from stmotif_spark.errors import UserError
-from stmotif_spark.readers.dataset import Dataset
-from stmotif_spark.write.rows import Schema
+from stmotif_spark.keys.key import SWITCH, Key, choice, real, whole
+from stmotif_spark.store.tables import Schema
 
 NEIGHBOURS = 10
 
@@ -99,8 +99,8 @@ class Scan(Job):
         return ()
 
     def _search(self, values: Array, first: int, stop: int) -> Iterator[Message]:
-        from stmotif_spark.find.descriptors import Descriptor
-        from stmotif_spark.find.nearest import Hunt, hunt
+        from stmotif_spark.analyses.search.kernels.descriptors import Descriptor
+        from stmotif_spark.analyses.search.kernels.nearest import Hunt, hunt
 
         places = [None if q["series"] is None else q["series"] * self.times + q["time"] for q in self.queries]
         hunts = [

@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from stmotif_spark.analyses.motifs.analysis import Motifs
-from stmotif_spark.engine.choose import choose_config
-from stmotif_spark.engine.keys import Nested, whole
+from stmotif_spark.analyses.motifs.kernels.order import leaders
+from stmotif_spark.data.axis import Axis, find_name
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.engine.selection import choose_config
 from stmotif_spark.errors import UserError, suggest
-from stmotif_spark.rank.order import leaders
-from stmotif_spark.readers.axis import Axis, find_name
-from stmotif_spark.readers.dataset import Dataset
+from stmotif_spark.keys.key import Nested, whole
 from stmotif_spark.storage import Location, absolute
-from stmotif_spark.write.folder import Folder
-from stmotif_spark.write.stored import FolderStore
+from stmotif_spark.store.folder import Folder
+from stmotif_spark.store.reader import FolderStore
 
 _FORMS = "{series: Nino34, start: 1997-06-01, length: 12}, {values: [1, 2, 3]} or {results: DIR, motif: aagg}"
 _KEYS = {
@@ -89,7 +89,7 @@ def _place(axis: Axis, label: Any) -> int:
 
 def _from_results(query: Mapping[str, Any], data: Dataset, base: Path) -> tuple[Any, int | None, int | None]:
     """The most central occurrence of a group: the one of that `rank`, or the best by excess (of that `motif`)."""
-    from stmotif_spark.find.central import most_correlated
+    from stmotif_spark.analyses.motifs.kernels.central import most_correlated
 
     store = FolderStore(Folder(Location(absolute(query["results"], base))))
     if store.outline["analysis"] != Motifs.name:

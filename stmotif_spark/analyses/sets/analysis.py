@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 
 from stmotif_spark.analyses.sets.methods import LENGTH_STEP, all_methods
-from stmotif_spark.encode.prepare import Preparation
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.prepare import Preparation
 from stmotif_spark.engine.analysis import Analysis, Config, Job, Message, Plan, Point, Skip, Task, sharing
-from stmotif_spark.engine.keys import Key, choice, numbers_in, span, whole
-from stmotif_spark.readers.dataset import Dataset
-from stmotif_spark.write.rows import Schema
+from stmotif_spark.keys.key import Key, choice, numbers_in, span, whole
+from stmotif_spark.store.tables import Schema
 
 METHODS = all_methods()
 _OWN_KEYS = {key.name: key for method in METHODS.values() for key in method.keys}
@@ -80,7 +80,7 @@ class EachSeries(Job):
         return self.series
 
     def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
-        from stmotif_spark.find.sets import Series
+        from stmotif_spark.analyses.sets.kernels.motif_sets import Series
 
         found: list[list[tuple[int, int, Any]]] = [[] for _ in self.configs]
         for number in range(*task.share_of(self.series, key)):

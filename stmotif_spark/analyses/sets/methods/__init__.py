@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from stmotif_spark.engine.analysis import Config
-from stmotif_spark.engine.keys import Key, real, whole
+from stmotif_spark.keys.key import Key, real, whole
 
 RATIO = Key("ratio", real(1), "The radius, as a multiple of the closest pair's distance", 2.0)
 LENGTH_STEP = Key("length_step", whole(1), "The step between the lengths of a span", 1)

@@ -11,7 +11,7 @@ import numpy as np
 from stmotif_spark.analyses.sets.methods import LENGTH_STEP, Method
 from stmotif_spark.arrays import Array
 from stmotif_spark.engine.analysis import Config
-from stmotif_spark.engine.keys import Key, whole
+from stmotif_spark.keys.key import Key, whole
 
 MAX_K = Key("max_k", whole(2, 1000), "The most occurrences in a set", 20)
 
@@ -19,9 +19,9 @@ _NOISE = 0.05  # of the curve's height: a rise this small is no elbow
 
 
 def find(series: Any, lengths: range, config: Config) -> Iterator[Any]:
-    from stmotif_spark.find.distance import NONE
-    from stmotif_spark.find.pairs import take
-    from stmotif_spark.find.sets import set_of, tightest_sets
+    from stmotif_spark.analyses.sets.kernels.motif_sets import set_of, tightest_sets
+    from stmotif_spark.kernels.distance import NONE
+    from stmotif_spark.kernels.pairs import take
 
     windows = [series.windows(length) for length in lengths]
     while True:

@@ -8,7 +8,7 @@ from stmotif_spark.engine.analysis import Config
 
 
 def find(series: Any, lengths: range, config: Config) -> Iterator[Any]:
-    from stmotif_spark.find.sets import sets_from_pairs
+    from stmotif_spark.analyses.sets.kernels.motif_sets import sets_from_pairs
 
     windows = [series.windows(length) for length in lengths]
     return sets_from_pairs(windows, [series.profile(w) for w in windows], config["ratio"], both=False)

@@ -7,14 +7,14 @@ import numpy as np
 
 from stmotif_spark.analyses.sets.methods import Method
 from stmotif_spark.engine.analysis import Config
-from stmotif_spark.engine.keys import Key, real
+from stmotif_spark.keys.key import Key, real
 
 RADIUS = Key("radius", real(0, 2), "The radius, as a distance over √window: 0.5 is a correlation of 0.875", 0.5)
 
 
 def find(series: Any, lengths: range, config: Config) -> Iterator[Any]:
-    from stmotif_spark.find.pairs import matches_of, row_of, take
-    from stmotif_spark.find.sets import count_matches, set_of
+    from stmotif_spark.analyses.sets.kernels.motif_sets import count_matches, set_of
+    from stmotif_spark.kernels.pairs import matches_of, row_of, take
 
     w, floor = series.windows(lengths[0]), 1 - config["radius"] ** 2 / 2
     counts = count_matches(w, floor)

@@ -13,7 +13,7 @@ from stmotif_spark.engine.analysis import Config
 
 
 def find(series: Any, lengths: range, config: Config) -> Iterator[Any]:
-    from stmotif_spark.find.sets import TIE_BREAK, sets_from_pairs
+    from stmotif_spark.analyses.sets.kernels.motif_sets import TIE_BREAK, sets_from_pairs
 
     shortest, *longer = windows = [series.windows(length) for length in lengths]
     bounds = [series.profile(shortest)]

@@ -1,0 +1,1 @@
+"""The array code of the Combined Series Approach: letters, words, local motifs, groups and their measures."""

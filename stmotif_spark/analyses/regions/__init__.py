@@ -1,0 +1,1 @@
+"""`analysis: regions`: which places behave alike, and at which time scales?"""

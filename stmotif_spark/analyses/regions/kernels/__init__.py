@@ -1,0 +1,1 @@
+"""Wavelet scalograms, and their rotated principal components."""

@@ -1,0 +1,1 @@
+"""The array code that the methods for motif sets use."""

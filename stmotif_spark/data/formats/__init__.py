@@ -1,0 +1,44 @@
+"""One module for each family of formats.
+
+A reader takes `(path, source, stack)` and returns a `Field` or a `Table`. Files that it leaves open for reading a
+part of go on the `ExitStack`.
+"""
+
+import importlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from stmotif_spark.data.source import File
+from stmotif_spark.errors import UserError, listed
+
+COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+
+# What the format is called, its reader as module.function, and its extensions.
+FORMATS = {
+    "SEG-Y": ("segy.read", ".sgy .segy"),
+    "NetCDF": ("labelled.read_netcdf", ".nc .nc4 .cdf .netcdf"),
+    "Zarr": ("labelled.read_zarr", ".zarr"),
+    "HDF5": ("hdf5.read", ".h5 .hdf5 .hdf .he5"),
+    "NumPy": ("matrices.read_numpy", ".npy .npz"),
+    "MATLAB": ("matrices.read_matlab", ".mat"),
+    "R data": ("r.read", ".rdata .rda .rds"),
+    "text": ("text.read", ".csv .tsv .tab .txt .dat .asc .prn"),
+    "Excel": ("excel.read", ".xlsx .xlsm .xlsb .xls .ods"),
+    "Parquet": ("parquet.read", ".parquet .pq"),
+}
+
+
+def reader_for(path: Path) -> tuple[str, Callable[[Path, File, ExitStack], Any]]:
+    suffix = path.suffix.lower()
+    if suffix in COMPRESSED:
+        if (inner := Path(path.stem).suffix.lower()) and inner not in FORMATS["text"][1].split():
+            raise UserError(f"only text is read compressed. Unpack this {inner} file first.")
+        suffix = ".csv"
+    for name, (reader, suffixes) in FORMATS.items():
+        if suffix in suffixes.split():
+            module, function = reader.split(".")
+            return name, getattr(importlib.import_module(f"{__name__}.{module}"), function)
+    known = " ".join(suffixes for _, suffixes in FORMATS.values()).split()
+    raise UserError(f"its extension names no format that can be read. Rename it to end in one of: {listed(known, 40)}.")

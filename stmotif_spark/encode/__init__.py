@@ -1,1 +1,0 @@
-"""Values to letters: preparing, cutting, and surrogate letters."""

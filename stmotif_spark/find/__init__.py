@@ -1,1 +1,0 @@
-"""What repeats: local motifs in blocks, motif sets in a series, matches to a query, scalograms."""

@@ -1,1 +1,0 @@
-"""What belongs together: local motifs into groups, and series into regions."""

@@ -1,1 +1,0 @@
-"""Measures of a group, and the orders that they give."""
