@@ -11,7 +11,8 @@ from benchmarks.measure import ROOT, heading, medians, process, row, sweep
 
 MOTIFS = {"alphabet": 5, "word": [5, 8], "block": "24x12", "sigma": [3, 6], "kappa": 3}
 QUERIES = {"queries": [{"values": np.sin(np.arange(n) / 3).tolist()} for n in range(10, 110, 10)]}
-FEATURES = (  # its name, analysis, grid, top-level keys, and the shape of its large input
+# Each row holds a feature's name, analysis, grid, top-level keys, and the shape of its large input.
+FEATURES = (
     ("Motifs, `sax`", "motifs", MOTIFS, {}, (5000, 4000)),
     ("Motifs, `projection`", "motifs", MOTIFS | {"finder": "projection"}, {}, (5000, 2000)),
     ("Motifs, `profile`", "motifs", MOTIFS | {"finder": "profile"}, {}, (2000, 1000)),
@@ -26,13 +27,13 @@ FEATURES = (  # its name, analysis, grid, top-level keys, and the shape of its l
 
 def main():
     heading("Feature", "Times × series", "Python, s", "`stmotif sweep`, s", "`spark-submit`, s")
-    for name, analysis, grid, keys, large in FEATURES:
-        for shape in ((400, min(large[1], 100)), large):
+    for name, analysis, grid, keys, large_shape in FEATURES:
+        for shape in ((400, min(large_shape[1], 100)), large_shape):
             values = gaussian_filter(np.random.default_rng(1).standard_normal(shape, np.float32), (1, 2))
             np.save("data.npy", values)
             call = partial(getattr(stm, "discover" if analysis == "motifs" else analysis), "data.npy", **grid, **keys)
-            (here,) = medians(call, repeats=1, warm=shape != large)
-            command = sweep("data.npy", grid, watch=False, analysis=analysis, **keys).seconds
+            (python_seconds,) = medians(call, repeats=1, warm=shape != large_shape)
+            command_seconds = sweep("data.npy", grid, watch=False, analysis=analysis, **keys).seconds
             shutil.rmtree("out")
-            submitted = process("spark-submit", ROOT / "jobs/sweep.py", "sweep.yaml").seconds
-            row(name, f"{shape[0]:,} × {shape[1]:,}", here, command, submitted)
+            submit_seconds = process("spark-submit", ROOT / "jobs/sweep.py", "sweep.yaml").seconds
+            row(name, f"{shape[0]:,} × {shape[1]:,}", python_seconds, command_seconds, submit_seconds)

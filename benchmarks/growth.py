@@ -25,11 +25,13 @@ def main():
     )
     for size in map(int, os.environ.get("SIZES", "1 10 100").split()):
         run = sweep(tiled_f3(size), PAPER_GRID, occurrences=10)
-        in_steps, busy = steps()
-        disk = sum(file.stat().st_size for file in Path("out").rglob("*")) / 1e9
+        step_seconds, busy_seconds = steps()
+        disk_gb = sum(file.stat().st_size for file in Path("out").rglob("*")) / 1e9
         report = (
             f"{process('stmotif', 'report', 'out').seconds:.1f} s, "
             f"{Path('out/report.html').stat().st_size / 1e6:.1f} MB"
         )
-        rows, share = int(pd.read_parquet("out/configs").groups.sum()), f"{busy / in_steps / os.cpu_count():.0%}"
-        row(size, run.seconds, (run.seconds - start_up) / size, busy / size, rows, disk, run.gib, share, report)
+        rows = int(pd.read_parquet("out/configs").groups.sum())
+        utilisation = f"{busy_seconds / step_seconds / os.cpu_count():.0%}"
+        seconds_per_f3 = (run.seconds - start_up) / size
+        row(size, run.seconds, seconds_per_f3, busy_seconds / size, rows, disk_gb, run.gib, utilisation, report)

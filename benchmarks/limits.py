@@ -9,7 +9,7 @@ from benchmarks.measure import F3, PAPER_GRID, medians, steps, sweep, tiled_f3
 
 
 def survey():
-    """650 inlines of F3's one, each shifted a little and with noise: 263 million values."""
+    """Time a cube of 263 million values: 650 copies of the F3 inline, each shifted a little and with added noise."""
     line, random = stm.read(F3).values.astype(np.float32), np.random.default_rng(0)
     cube = np.lib.format.open_memmap("cube.npy", "w+", np.float32, (440, 650, 920))
     for x in range(650):
@@ -32,15 +32,15 @@ def main():
     run = sweep(F3, grid | {"sigma": {"from": 5, "to": 24}, "kappa": {"from": 1, "to": 5}}, occurrences=10)
     files, jobs = len(list(Path("out").rglob("*.parquet"))), len(list(Path("out/configs").iterdir())) - 1
     print(f"- 10,000 configurations on F3: {run.seconds:.0f} s, {jobs} Spark jobs, {files} files.", flush=True)
-    for share in (0.5, 0.02):
-        side = round((1e6 / share) ** 0.5)
-        points = stm.read(np.where(np.random.default_rng(0).random((side, side)) < share, np.float32(1), np.nan))
+    for density in (0.5, 0.02):
+        side = round((1e6 / density) ** 0.5)
+        points = stm.read(np.where(np.random.default_rng(0).random((side, side)) < density, np.float32(1), np.nan))
         keys = {"alphabet": 2, "word": 1, "block": "200x200", "sigma": 1, "kappa": 1}
         (seconds,) = medians(
-            lambda points=points, keys=keys: stm.discover(points, **keys), repeats=1, warm=share == 0.5
+            lambda points=points, keys=keys: stm.discover(points, **keys), repeats=1, warm=density == 0.5
         )
         print(
-            f"- One group of a million points on {share:.0%} of the cells, found and measured: {seconds:.1f} s.",
+            f"- One group of a million points on {density:.0%} of the cells, found and measured: {seconds:.1f} s.",
             flush=True,
         )
     data, times = tiled_f3(10), []

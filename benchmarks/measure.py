@@ -1,4 +1,4 @@
-"""Stopwatches, and the inputs that several benchmarks share."""
+"""Timing helpers, and the inputs that several benchmarks share."""
 
 import contextlib
 import json
@@ -24,62 +24,66 @@ PAPER_GRID = yaml.safe_load((ROOT / "sweeps/paper.yaml").read_text())["grid"] | 
 ENVIRONMENT = {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "PYSPARK_PYTHON": sys.executable,
-    "PYTHONDONTWRITEBYTECODE": "",  # an installed package has its bytecode
+    "PYTHONDONTWRITEBYTECODE": "",  # Allow cached bytecode, as an installed package has.
 }
 
 
 @dataclass
 class Run:
     seconds: float
-    gib: float  # the most private memory of any one process
+    gib: float  # The peak private memory of any single process, in GiB.
 
 
 def process(*command, watch=False, **environment):
-    """A whole process. Watching its memory costs a little, so it is off where times are compared."""
-    began, peak = time.perf_counter(), 0
+    """Run a command and time it. If `watch` is true, also sample its memory.
+
+    Sampling slows the command a little, so it is turned off where times are compared.
+    """
+    start, peak = time.perf_counter(), 0
     with Path("log").open("w") as log:
-        own = psutil.Popen(
+        child = psutil.Popen(
             list(map(str, command)), stdout=log, stderr=subprocess.STDOUT, env=os.environ | ENVIRONMENT | environment
         )
-        while watch and own.poll() is None:
+        while watch and child.poll() is None:
             with contextlib.suppress(psutil.Error):
-                peak = max(peak, *(m.rss - m.shared for p in (own, *own.children(True)) for m in [p.memory_info()]))
+                usages = [member.memory_info() for member in (child, *child.children(True))]
+                peak = max(peak, *(usage.rss - usage.shared for usage in usages))
             time.sleep(0.1)
-        if own.wait():
+        if child.wait():
             sys.exit(Path("log").read_text()[-2000:])
-    return Run(time.perf_counter() - began, peak / 2**30)
+    return Run(time.perf_counter() - start, peak / 2**30)
 
 
 def sweep(data, grid, *options, watch=True, **keys):
-    """`stmotif sweep` into a new folder `out`."""
+    """Run and time `stmotif sweep`, writing to a new folder `out`."""
     shutil.rmtree("out", ignore_errors=True)
     Path("sweep.yaml").write_text(yaml.safe_dump({"input": str(data), "output": "out", "grid": grid, **keys}))
     return process("stmotif", "sweep", "sweep.yaml", *options, watch=watch)
 
 
 def steps():
-    """Of that sweep: seconds in steps, and seconds that executors spent computing and writing."""
-    own = json.loads(max(Path("out/_stmotif").glob("run-*")).read_text())["steps"]
-    return sum(step["seconds"] for step in own), sum(step["busy_seconds"] for step in own)
+    """Return the last sweep's total seconds in steps, and the seconds its executors spent computing and writing."""
+    records = json.loads(max(Path("out/_stmotif").glob("run-*")).read_text())["steps"]
+    return sum(step["seconds"] for step in records), sum(step["busy_seconds"] for step in records)
 
 
 def medians(*calls, repeats=5, warm=True):
-    """Median seconds of each call, taken in turns."""
+    """Return the median seconds of each call, running the calls in turn. With `warm`, a first round is discarded."""
     times = [[] for _ in calls]
     for _ in range(repeats + warm):
-        for call, own in zip(calls, times, strict=True):
-            began = time.perf_counter()
+        for call, call_times in zip(calls, times, strict=True):
+            start = time.perf_counter()
             call()
-            own.append(time.perf_counter() - began)
-    return [statistics.median(own[warm:]) for own in times]
+            call_times.append(time.perf_counter() - start)
+    return [statistics.median(call_times[warm:]) for call_times in times]
 
 
-def tiled_f3(across):
-    """F3 side by side so many times, with noise of a tenth of its deviation."""
+def tiled_f3(copies):
+    """Save copies of F3 side by side, with noise of a tenth of its standard deviation, and return the file's path."""
     line, random = stm.read(F3).values.astype(np.float32), np.random.default_rng(0)
     np.save(
         "data.npy",
-        np.hstack([line + random.normal(0, 0.1 * line.std(), line.shape).astype(np.float32) for _ in range(across)]),
+        np.hstack([line + random.normal(0, 0.1 * line.std(), line.shape).astype(np.float32) for _ in range(copies)]),
     )
     return Path("data.npy").resolve()
 

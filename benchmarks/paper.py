@@ -8,23 +8,25 @@ import stmotif_spark as stm
 from benchmarks.measure import F3, PAPER_GRID, ROOT, SHARED, heading, medians, process, row, sweep
 
 
-def afresh(*command, **environment):
+def run_without_old_output(*command, **environment):
     shutil.rmtree("out", ignore_errors=True)
     return process(*command, **environment)
 
 
 def main():
     memory = sweep(F3, PAPER_GRID).gib
-    floor = (SHARED / "tools/spark_floor.py", "out")
+    spark_baseline = (SHARED / "tools/spark_floor.py", "out")
     times = medians(
-        lambda: afresh(sys.executable, *floor),
-        lambda: afresh("stmotif", "sweep", "sweep.yaml"),
-        lambda: afresh(sys.executable, "-c", "import stmotif_spark as stm; stm.sweep('sweep.yaml')"),
-        lambda: afresh("spark-submit", ROOT / "jobs/sweep.py", "sweep.yaml"),
+        lambda: run_without_old_output(sys.executable, *spark_baseline),
+        lambda: run_without_old_output("stmotif", "sweep", "sweep.yaml"),
+        lambda: run_without_old_output(sys.executable, "-c", "import stmotif_spark as stm; stm.sweep('sweep.yaml')"),
+        lambda: run_without_old_output("spark-submit", ROOT / "jobs/sweep.py", "sweep.yaml"),
         repeats=3,
         warm=False,
     )
-    times.append(afresh("stmotif", "sweep", "sweep.yaml", NUMBA_CACHE_DIR=str(Path("cache").resolve())).seconds)
+    times.append(
+        run_without_old_output("stmotif", "sweep", "sweep.yaml", NUMBA_CACHE_DIR=str(Path("cache").resolve())).seconds
+    )
     heading("Whole process", "Seconds", "× Spark alone")
     for name, seconds in zip(
         ("Spark alone", "stmotif sweep", "stm.sweep", "spark-submit", "First run, compiling"), times, strict=True
@@ -47,7 +49,9 @@ def main():
         "stm.discover of one configuration: "
         f"{1000 * medians(lambda: stm.discover(data, **keys).motifs, repeats=15)[0]:.0f} ms warm."
     )
-    plain, tested = medians(
+    plain_seconds, surrogate_seconds = medians(
         lambda: sweep(F3, keys, watch=False), lambda: sweep(F3, keys, watch=False, surrogates=99), repeats=2, warm=False
     )
-    print(f"A sweep of it: {plain:.1f} s, and {tested - plain:.1f} s more with 99 surrogates.")
+    print(
+        f"A sweep of it: {plain_seconds:.1f} s, and {surrogate_seconds - plain_seconds:.1f} s more with 99 surrogates."
+    )

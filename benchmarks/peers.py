@@ -11,21 +11,21 @@ import stmotif_spark as stm
 from benchmarks.measure import F3, SHARED, heading, medians, row
 
 
-def compare(job, ours, *peers, **options):
-    own, *theirs = medians(ours, *peers, **options)
-    row(job, own, min(theirs), min(theirs) / own)
+def compare(job, our_call, *peer_calls, **options):
+    our_seconds, *peer_seconds = medians(our_call, *peer_calls, **options)
+    row(job, our_seconds, min(peer_seconds), min(peer_seconds) / our_seconds)
 
 
 def regions_by_peers(values, scales):
-    # cmorB-C is exp(−t²/B) · exp(2πiCt), which is the same wavelet but for its height.
+    # PyWavelets' cmorB-C is exp(−t²/B) · exp(2πiCt), which is our wavelet up to a constant factor.
     power = (
         np.abs(pywt.cwt(values - values.mean(axis=0), scales, f"cmor2.0-{5.3 / 2 / np.pi}", axis=0, method="fft")[0])
         ** 2
     )
-    columns = np.vstack([own[2 * scale : -2 * scale] for scale, own in zip(scales, power, strict=True)])
-    found = PCA(columns, method="eig", normalize=False)
-    eigenvalues = found.eigenvals / len(columns)
-    return rotate_factors((found.eigenvecs * np.sqrt(eigenvalues))[:, eigenvalues >= 1], "varimax")
+    columns = np.vstack([scalogram[2 * scale : -2 * scale] for scale, scalogram in zip(scales, power, strict=True)])
+    pca = PCA(columns, method="eig", normalize=False)
+    eigenvalues = pca.eigenvals / len(columns)
+    return rotate_factors((pca.eigenvecs * np.sqrt(eigenvalues))[:, eigenvalues >= 1], "varimax")
 
 
 def main():

@@ -34,13 +34,15 @@ def inputs():
 
 def main():
     heading("Input", "Python, ns", "× F3", "Executors, ns", "× F3", "Command, s", "× F3", "Occurrences in groups")
-    base = None
+    f3_costs = None
     for name, values, keys in inputs():
         grid = {"alphabet": 7, "word": [3, 4, 5, 6], "block": "20x20", "sigma": [3, 5, 7], "kappa": [1, 2, 3]} | keys
         np.save("data.npy", values)
-        (here,) = medians(partial(stm.discover, values, occurrences="none", **grid), repeats=3, warm=base is None)
-        whole = sweep("data.npy", grid, watch=False, occurrences="none").seconds
+        (python_seconds,) = medians(
+            partial(stm.discover, values, occurrences="none", **grid), repeats=3, warm=f3_costs is None
+        )
+        command_seconds = sweep("data.npy", grid, watch=False, occurrences="none").seconds
         configs = pd.read_parquet("out/configs")
-        costs = np.append(np.array([here, steps()[1]]) * 1e9 / values.size / len(configs), whole)
-        base = costs if base is None else base
-        row(name, *np.transpose([costs, costs / base]).flat, int(configs.occurrences.sum()))
+        costs = np.append(np.array([python_seconds, steps()[1]]) * 1e9 / values.size / len(configs), command_seconds)
+        f3_costs = costs if f3_costs is None else f3_costs
+        row(name, *np.transpose([costs, costs / f3_costs]).flat, int(configs.occurrences.sum()))

@@ -58,35 +58,42 @@ def read_spec(document: Document) -> dict[str, Any]:
 
 
 def generate(spec: Mapping[str, Any]) -> tuple[Array, Any]:
-    """(times, series) values, and the truth: a DataFrame of motif, series, time and length."""
-    layout, noise = np.random.default_rng(spec["seed"]).spawn(2)  # so another noise level keeps the same motifs
-    shapes = [_harmonic(layout, length, spec["fundamental"]) for length in (*spec["length"], spec["length"][0])]
+    """Return values of shape (times, series), and the ground truth: a DataFrame of motif, series, time and length."""
+    # Separate random streams keep the motifs the same when only the noise level changes.
+    layout_random, noise_random = np.random.default_rng(spec["seed"]).spawn(2)
+    # There is one shape for each motif, and a last one for the decoys.
+    shapes = [
+        _random_shape(layout_random, length, spec["fundamental"]) for length in (*spec["length"], spec["length"][0])
+    ]
     if spec["occurrences"] @ spec["length"] > MOST_VALUES:
         raise UserError(f"the occurrences alone would pass the limit of {MOST_VALUES:,} values.")
     lengths = [
-        _fluctuating(layout, mean, spec["length_fluctuation"], n)
+        _fluctuating(layout_random, mean, spec["length_fluctuation"], n)
         for mean, n in zip(spec["length"], spec["occurrences"], strict=True)
     ]
-    lengths = [np.maximum(np.rint(own), 3).astype(int) for own in lengths]
-    times, planted = (_in_one_series if spec["series"] == 1 else _in_a_field)(spec, lengths, layout)
-    values = noise.normal(size=(times, spec["series"]))
+    lengths = [np.maximum(np.rint(motif_lengths), 3).astype(int) for motif_lengths in lengths]
+    place_occurrences = _place_in_one_series if spec["series"] == 1 else _place_in_field
+    times, planted = place_occurrences(spec, lengths, layout_random)
+    values = noise_random.normal(size=(times, spec["series"]))
     if spec["smoothing"]:
         values = ndimage.gaussian_filter1d(values, spec["smoothing"], axis=0, mode="wrap")
         values /= values.std()
     values *= spec["noise"]
     if spec["walk"]:
-        values += np.cumsum(noise.normal(0, spec["walk"], values.shape), axis=0)
-    gains = _fluctuating(layout, 1, spec["amplitude_fluctuation"], len(planted))
+        values += np.cumsum(noise_random.normal(0, spec["walk"], values.shape), axis=0)
+    gains = _fluctuating(layout_random, 1, spec["amplitude_fluctuation"], len(planted))
     for (motif, series, time, length), gain in zip(planted, gains, strict=True):
         values[time : time + length, series] += gain * spec["amplitude"][motif % spec["motifs"]] * shapes[motif](length)
-    truth = pd.DataFrame(planted, columns=["motif", "series", "time", "length"]).sort_values(
-        ["motif", "series", "time"]
-    )
+    truth = pd.DataFrame(planted, columns=["motif", "series", "time", "length"])
+    truth = truth.sort_values(["motif", "series", "time"])
     return values, truth[truth["motif"] < spec["motifs"]].reset_index(drop=True)
 
 
-def _harmonic(random: np.random.Generator, length: int, fundamental: float) -> Shape:
-    """A sum of as many sines as the motif has samples (at most 500), of mean 0 and standard deviation 1."""
+def _random_shape(random: np.random.Generator, length: int, fundamental: float) -> Shape:
+    """Return a function that samples one random shape at any length.
+
+    The shape is a sum of `length` sines (at most 500), scaled to mean 0 and standard deviation 1 at its nominal length.
+    """
     count = min(length, 500)
     cycles = fundamental * np.arange(1, count + 1) / count
     phases, weights = random.uniform(-np.pi, np.pi, count), random.uniform(-1, 1, count)
@@ -94,12 +101,13 @@ def _harmonic(random: np.random.Generator, length: int, fundamental: float) -> S
     def sampled(samples: int) -> Array:
         return np.asarray(np.sin(2 * np.pi * np.outer(np.linspace(0, 1, samples), cycles) + phases) @ weights)
 
-    usual = sampled(length)
-    return lambda samples: ((usual if samples == length else sampled(samples)) - usual.mean()) / usual.std()
+    nominal = sampled(length)
+    return lambda samples: ((nominal if samples == length else sampled(samples)) - nominal.mean()) / nominal.std()
 
 
-def _fluctuating(random: np.random.Generator, mean: float, share: float, count: int) -> Array:
-    return mean * (1 + share * random.uniform(-1, 1, count))
+def _fluctuating(random: np.random.Generator, mean: float, fraction: float, count: int) -> Array:
+    """Draw `count` values uniformly from within `fraction` of `mean`."""
+    return mean * (1 + fraction * random.uniform(-1, 1, count))
 
 
 def _check_size(times: int, series: int) -> None:
@@ -107,37 +115,49 @@ def _check_size(times: int, series: int) -> None:
         raise UserError(f"{times:,} times × {series:,} series are more than the limit of {MOST_VALUES:,} values.")
 
 
-def _in_one_series(
+def _place_in_one_series(
     spec: Mapping[str, Any], lengths: list[Array], random: np.random.Generator
 ) -> tuple[int, list[tuple[int, ...]]]:
-    order = random.permutation([(motif, length) for motif, own in enumerate(lengths) for length in own])
-    gaps, filled = _fluctuating(random, 1, spec["sparsity_fluctuation"], len(order) + 1), int(order[:, 1].sum())
-    times = spec["times"] or filled + round(spec["sparsity"] * spec["length"].mean() * len(gaps))
+    """Place the occurrences in one series, in random order and with random gaps.
+
+    Returns the number of times, and the (motif, series, time, length) of each occurrence.
+    """
+    occurrences = [(motif, length) for motif, motif_lengths in enumerate(lengths) for length in motif_lengths]
+    shuffled = random.permutation(occurrences)
+    gaps, occupied = _fluctuating(random, 1, spec["sparsity_fluctuation"], len(shuffled) + 1), int(shuffled[:, 1].sum())
+    times = spec["times"] or occupied + round(spec["sparsity"] * spec["length"].mean() * len(gaps))
     _check_size(times, 1)
-    if times < filled:
-        raise UserError(f"the occurrences take {filled:,} samples, more than `times`. Raise it, or leave it out.")
-    starts = (np.cumsum(gaps) / gaps.sum() * (times - filled)).astype(int)[:-1] + np.cumsum(order[:, 1]) - order[:, 1]
-    return times, [(motif, 0, start, length) for (motif, length), start in zip(order, starts, strict=True)]
+    if times < occupied:
+        raise UserError(f"the occurrences take {occupied:,} samples, more than `times`. Raise it, or leave it out.")
+    gaps_before = (np.cumsum(gaps) / gaps.sum() * (times - occupied)).astype(int)[:-1]
+    starts = gaps_before + np.cumsum(shuffled[:, 1]) - shuffled[:, 1]
+    return times, [(motif, 0, start, length) for (motif, length), start in zip(shuffled, starts, strict=True)]
 
 
-def _in_a_field(
+def _place_in_field(
     spec: Mapping[str, Any], lengths: list[Array], random: np.random.Generator
 ) -> tuple[int, list[tuple[int, ...]]]:
+    """Place each motif's occurrences in neighbouring series at a random free position, and then the decoys.
+
+    Returns the number of times, and the (motif, series, time, length) of each occurrence.
+    """
     times = spec["times"] or 10 * int(spec["length"].max())
     _check_size(times, spec["series"])
-    taken = np.zeros((spec["series"], times), bool)
+    occupied = np.zeros((spec["series"], times), bool)
     planted: list[tuple[int, ...]] = []
     decoy = (spec["motifs"], spec["length"][:1], 0.0)
-    for motif, own, dip in [*zip(range(len(lengths)), lengths, spec["dip"], strict=True), *[decoy] * spec["decoys"]]:
-        delays = np.rint(dip * np.arange(len(own))).astype(int)
+    motifs = zip(range(len(lengths)), lengths, spec["dip"], strict=True)
+    for motif, motif_lengths, dip in [*motifs, *[decoy] * spec["decoys"]]:
+        delays = np.rint(dip * np.arange(len(motif_lengths))).astype(int)
         delays -= delays.min()
-        room = spec["series"] - len(own) + 1, times - (delays + own).max() + 1
-        for _ in range(200 if min(room) > 0 else 0):
-            series, time = random.integers(room)
+        start_limits = spec["series"] - len(motif_lengths) + 1, times - (delays + motif_lengths).max() + 1
+        for _ in range(200 if min(start_limits) > 0 else 0):
+            series, time = random.integers(start_limits)
             places = [
-                (series + i, time + delay, length) for i, (delay, length) in enumerate(zip(delays, own, strict=True))
+                (series + i, time + delay, length)
+                for i, (delay, length) in enumerate(zip(delays, motif_lengths, strict=True))
             ]
-            if not any(taken[s, max(t - n // 2, 0) : t + n + n // 2].any() for s, t, n in places):
+            if not any(occupied[s, max(t - n // 2, 0) : t + n + n // 2].any() for s, t, n in places):
                 break
         else:
             raise UserError(
@@ -145,6 +165,6 @@ def _in_a_field(
                 "`decoys`."
             )
         for s, t, n in places:
-            taken[s, t : t + n] = True
+            occupied[s, t : t + n] = True
             planted.append((motif, s, t, n))
     return times, planted

@@ -1,8 +1,8 @@
-"""The one distance kernel: correlations between the windows of a series.
+"""Correlations and z-normalised distances between the windows of a series, and the matrix profile.
 
-Windows of length w with correlation r are √(2w(1 − r)) apart after z-normalising. Along a diagonal of the
-correlation matrix each covariance follows from the last in two products (Zimmerman et al., SCAMP, 2019), and a row of
-diagonals is updated in vector registers.
+Windows of length w with correlation r are √(2w(1 − r)) apart after z-normalising. Along a diagonal of the correlation
+matrix, each covariance follows from the previous one with two multiplications (Zimmerman et al., SCAMP, 2019). A band
+of adjacent diagonals is updated together, one row at a time, with vector instructions.
 """
 
 import math
@@ -14,173 +14,199 @@ import numpy as np
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel, summing_kernel, wide
 
-NONE = -2.0  # below every correlation
+NONE = -2.0  # This stands for "no correlation", and is lower than any real one.
 
-_BAND = 768  # diagonals updated together, whose working set fits the first-level cache
-_FRESH = 4096  # rows between covariances computed from scratch
+_BAND_WIDTH = 768  # This many diagonals are updated together, so that their data fits the L1 cache.
+_RECOMPUTE_EVERY = 4096  # Covariances are recomputed after this many rows, to limit rounding error.
 
 
 class Windows(NamedTuple):
-    x: Array  # the series about its median, gaps bridged
+    """A series, and the statistics of each of its sliding windows."""
+
+    values: Array  # The series minus its median. A missing value is replaced by the value before it.
     length: int
     mean: Array
-    inverse: Array  # 1 / the norm about the mean; NaN for a window that is flat, has a gap, or has been taken
-    df: Array  # the two terms of the update from the window before
+    # 1 / the norm of each window about its mean. NaN marks an unusable window: one that is flat, has a missing value,
+    # or overlaps an occurrence that is already in a motif set.
+    inverse: Array
+    # SCAMP's two terms for updating a covariance from that of the previous window.
+    df: Array
     dg: Array
-    restarts: Array  # windows so much quieter than those before that the update would drown them in rounding
+    # The indices of windows whose covariances must be computed from scratch. They have so much less energy than earlier
+    # windows that the rounding error of the running update would swamp them.
+    restarts: Array
 
 
 def windows_of(series: Array, length: int) -> Windows:
-    x = np.array(series, np.float64)
-    if not (absent := np.isnan(x)).all():
-        x -= np.median(x[~absent])
-    return describe(x, length)
+    """Subtract the median from a copy of the series, and compute the statistics of its windows."""
+    values = np.array(series, np.float64)
+    if not (missing := np.isnan(values)).all():
+        values -= np.median(values[~missing])
+    return describe(values, length)
 
 
 @summing_kernel
 def describe(series: Array, length: int) -> Windows:
+    """Compute the statistics of every window of `length` values. Energy is the sum of squares about the mean."""
     count = max(len(series) - length + 1, 0)
-    x, mean, inverse = np.zeros(len(series)), np.zeros(count), np.zeros(count)
+    values, mean, inverse = np.zeros(len(series)), np.zeros(count), np.zeros(count)
     df, dg, restarts = np.zeros(count), np.zeros(count), np.zeros(count, np.int64)
-    last_gap, last_change, found, loudest = -1, 0, 0, 0.0
+    last_gap, last_change, restart_count, max_energy = -1, 0, 0, 0.0
     for end in range(len(series)):
         if math.isnan(series[end]):
-            x[end], last_gap = x[end - 1], end
+            values[end], last_gap = values[end - 1], end
         else:
-            x[end] = series[end]
-        if x[end] != x[end - 1]:
+            values[end] = series[end]
+        if values[end] != values[end - 1]:
             last_change = end
         i = end - length + 1
         if i < 0:
             continue
-        own, total, energy = x[i : end + 1], 0.0, 0.0
+        window, total, energy = values[i : end + 1], 0.0, 0.0
         for k in range(length):
-            total += own[k]
-        mean[i] = centre = total / length
+            total += window[k]
+        mean[i] = window_mean = total / length
         for k in range(length):
-            energy += (own[k] - centre) * (own[k] - centre)
+            energy += (window[k] - window_mean) * (window[k] - window_mean)
         usable = last_gap < i < last_change and energy > 0
         inverse[i] = 1 / math.sqrt(energy) if usable else np.nan
         if i:
-            df[i], dg[i] = (x[end] - x[i - 1]) / 2, (x[end] - mean[i]) + (x[i - 1] - mean[i - 1])
-        if usable and loudest > 1e6 * energy:
-            restarts[found], loudest = i, 0.0
-            found += 1
-        loudest = max(loudest, energy)
-    return Windows(x, length, mean, inverse, df, dg, restarts[:found])
+            df[i], dg[i] = (values[end] - values[i - 1]) / 2, (values[end] - mean[i]) + (values[i - 1] - mean[i - 1])
+        if usable and max_energy > 1e6 * energy:
+            restarts[restart_count], max_energy = i, 0.0
+            restart_count += 1
+        max_energy = max(max_energy, energy)
+    return Windows(values, length, mean, inverse, df, dg, restarts[:restart_count])
 
 
 @summing_kernel
-def covariance(w: Windows, i: int, j: int) -> float:
-    one, other, total = w.x[i : i + w.length], w.x[j : j + w.length], 0.0
-    for k in range(w.length):
-        total += (one[k] - w.mean[i]) * (other[k] - w.mean[j])
+def covariance(windows: Windows, i: int, j: int) -> float:
+    """Return the sum of products of windows i and j about their means. It is not divided by the length."""
+    window_i, window_j, total = windows.values[i : i + windows.length], windows.values[j : j + windows.length], 0.0
+    for k in range(windows.length):
+        total += (window_i[k] - windows.mean[i]) * (window_j[k] - windows.mean[j])
     return total
 
 
 @summing_kernel
-def distance(w: Windows, i: int, j: int) -> float:
-    """From the values themselves: a correlation near 1 has lost the digits that a small distance needs."""
-    one, other, total = w.x[i : i + w.length], w.x[j : j + w.length], 0.0
-    scale_one, scale_other = 1 / math.sqrt(covariance(w, i, i)), 1 / math.sqrt(covariance(w, j, j))
-    for k in range(w.length):
-        total += ((one[k] - w.mean[i]) * scale_one - (other[k] - w.mean[j]) * scale_other) ** 2
-    return math.sqrt(w.length * total) if i != j else 0.0
+def distance(windows: Windows, i: int, j: int) -> float:
+    """Return the z-normalised Euclidean distance between windows i and j.
 
-
-@summing_kernel
-def _covariances(w: Windows, i: int, first: int, cov: Array) -> None:
-    """Of window i with those from `first` on, from scratch."""
-    for start in range(0, len(cov), _BAND):
-        part, means = cov[start : start + _BAND], w.mean[first + start :]
-        part[:] = 0.0
-        for k in range(w.length):
-            weight, values = w.x[i + k] - w.mean[i], w.x[first + start + k :]
-            for j in range(len(part)):
-                part[j] += weight * (values[j] - means[j])
-
-
-@summing_kernel
-def correlate(w: Windows, i: int, first: int, cov: Array, follows: bool, row: Array) -> None:
-    """Fill `row` with the correlations of window i with those from `first` on; NaN where either is unusable.
-
-    `cov` is as long as `row`. If `follows`, it holds the covariances of window i − 1 with those from `first` − 1 on.
+    It is computed from the values, because a correlation near 1 has lost the digits that a small distance needs.
     """
-    for j in w.restarts:
-        follows &= j != i
-    scale, inverse = w.inverse[i], w.inverse[first:]
-    if not follows or i % _FRESH == 0:
-        _covariances(w, i, first, cov)
+    window_i, window_j, total = windows.values[i : i + windows.length], windows.values[j : j + windows.length], 0.0
+    scale_i, scale_j = 1 / math.sqrt(covariance(windows, i, i)), 1 / math.sqrt(covariance(windows, j, j))
+    for k in range(windows.length):
+        total += ((window_i[k] - windows.mean[i]) * scale_i - (window_j[k] - windows.mean[j]) * scale_j) ** 2
+    return math.sqrt(windows.length * total) if i != j else 0.0
+
+
+@summing_kernel
+def _covariances(windows: Windows, i: int, first: int, cov: Array) -> None:
+    """Fill `cov` with the covariances of window i with the windows from `first` on, computed from scratch."""
+    for start in range(0, len(cov), _BAND_WIDTH):
+        band, means = cov[start : start + _BAND_WIDTH], windows.mean[first + start :]
+        band[:] = 0.0
+        for k in range(windows.length):
+            weight, values = windows.values[i + k] - windows.mean[i], windows.values[first + start + k :]
+            for j in range(len(band)):
+                band[j] += weight * (values[j] - means[j])
+
+
+@summing_kernel
+def correlate(windows: Windows, i: int, first: int, cov: Array, incremental: bool, row: Array) -> None:
+    """Fill `row` with the correlations of window i with the windows from `first` on; NaN where either is unusable.
+
+    `cov` is as long as `row`, and receives the covariances. If `incremental` is true, it must already hold the
+    covariances of window i − 1 with the windows from `first` − 1 on.
+    """
+    for j in windows.restarts:
+        incremental &= j != i
+    scale, inverse = windows.inverse[i], windows.inverse[first:]
+    if not incremental or i % _RECOMPUTE_EVERY == 0:
+        _covariances(windows, i, first, cov)
         for j in range(len(row)):
             row[j] = cov[j] * scale * inverse[j]
         return
-    df, dg, own_df, own_dg = w.df[first:], w.dg[first:], w.df[i], w.dg[i]
+    df, dg, df_i, dg_i = windows.df[first:], windows.dg[first:], windows.df[i], windows.dg[i]
     for j in range(len(row)):
-        cov[j] += own_df * dg[j] + own_dg * df[j]
+        cov[j] += df_i * dg[j] + dg_i * df[j]
         row[j] = cov[j] * scale * inverse[j]
-    for n in range(-1, len(w.restarts)):
-        j = (w.restarts[n] if n >= 0 else 0) - first  # window 0 follows none
+    # The update does not hold for the restart windows, nor for window 0 (n = -1), which has no previous window.
+    for n in range(-1, len(windows.restarts)):
+        j = (windows.restarts[n] if n >= 0 else 0) - first
         if 0 <= j < len(row):
-            cov[j] = covariance(w, i, first + j)
+            cov[j] = covariance(windows, i, first + j)
             row[j] = cov[j] * scale * inverse[j]
 
 
 @kernel
-def whole_row(w: Windows, i: int, diagonals: Array, row: Array) -> None:
-    """Row i of the whole matrix, for i = 0, 1, 2, … in turn. `diagonals` is twice as long as `row`."""
-    correlate(w, i, wide(0), diagonals[len(row) - i : 2 * len(row) - i], i > 0, row)
+def whole_row(windows: Windows, i: int, diagonals: Array, row: Array) -> None:
+    """Fill `row` with row i of the full correlation matrix. It must be called for i = 0, 1, 2, … in order.
+
+    `diagonals` is twice as long as `row`, and carries each diagonal's covariance from one call to the next.
+    """
+    correlate(windows, i, wide(0), diagonals[len(row) - i : 2 * len(row) - i], i > 0, row)
 
 
 @kernel
-def profile_bands(w: Windows, apart: int, part: int, parts: int, best: Array, nearest: Array) -> None:
-    """Raise each window's `best` correlation with one at least `apart` away, over this part's share of the bands."""
+def profile_bands(windows: Windows, min_lag: int, part: int, parts: int, best: Array, nearest: Array) -> None:
+    """Update each window's `best` correlation and `nearest` window, among those at least `min_lag` positions away.
+
+    The bands of diagonals are shared between `parts` callers. This call handles every `parts`-th, from number `part`.
+    """
     count = len(best)
-    cov, band = np.zeros(_BAND), np.zeros(_BAND)
-    for lag in range(apart + part * _BAND, count, parts * _BAND):
+    cov, band = np.zeros(_BAND_WIDTH), np.zeros(_BAND_WIDTH)
+    for lag in range(min_lag + part * _BAND_WIDTH, count, parts * _BAND_WIDTH):
         for i in range(count - lag):
             first = i + lag
-            row, their_best, their_nearest = band[: min(_BAND, count - first)], best[first:], nearest[first:]
-            correlate(w, i, first, cov[: len(row)], i > 0, row)
-            own, theirs, beaten = best[i], 0, 0
+            row, column_best, column_nearest = band[: min(_BAND_WIDTH, count - first)], best[first:], nearest[first:]
+            correlate(windows, i, first, cov[: len(row)], i > 0, row)
+            row_best, column_improvements, row_improvements = best[i], 0, 0
             for j in range(len(row)):
-                theirs += row[j] > their_best[j]
-                beaten += row[j] > own
-            if theirs:
+                column_improvements += row[j] > column_best[j]
+                row_improvements += row[j] > row_best
+            if column_improvements:
                 for j in range(len(row)):
-                    better = row[j] > their_best[j]
-                    their_nearest[j] = i if better else their_nearest[j]
-                    their_best[j] = row[j] if better else their_best[j]
-            if beaten:
+                    better = row[j] > column_best[j]
+                    column_nearest[j] = i if better else column_nearest[j]
+                    column_best[j] = row[j] if better else column_best[j]
+            if row_improvements:
                 for j in range(len(row)):
-                    if row[j] > own:
-                        own, nearest[i] = row[j], first + j
-                best[i] = own
+                    if row[j] > row_best:
+                        row_best, nearest[i] = row[j], first + j
+                best[i] = row_best
 
 
-def best_correlations(w: Windows, apart: int, threads: int = 1) -> tuple[Array, Array]:
-    """The matrix profile as correlations (NONE where a window has no neighbour), and each window's neighbour."""
-    count = len(w.mean)
-    threads = max(1, min(threads, count // (4 * _BAND)))
+def best_correlations(windows: Windows, min_lag: int, threads: int = 1) -> tuple[Array, Array]:
+    """Return the matrix profile as correlations (NONE where a window has no neighbour), and the neighbours."""
+    count = len(windows.mean)
+    threads = max(1, min(threads, count // (4 * _BAND_WIDTH)))
     best, nearest = np.full((threads, count), NONE), np.full((threads, count), -1)
     if threads == 1:
-        profile_bands(w, apart, 0, 1, best[0], nearest[0])
+        profile_bands(windows, min_lag, 0, 1, best[0], nearest[0])
         return best[0], nearest[0]
+
+    def run_part(part: int) -> None:
+        profile_bands(windows, min_lag, part, threads, best[part], nearest[part])
+
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda part: profile_bands(w, apart, part, threads, best[part], nearest[part]), range(threads)))
+        list(pool.map(run_part, range(threads)))
     winner = best.argmax(axis=0), np.arange(count)
     return best[winner], nearest[winner]
 
 
-def matrix_profile(series: Array, length: int, apart: int, threads: int) -> tuple[Array, Array]:
-    """Each window's distance to its nearest neighbour (inf for none), and where that is (-1)."""
-    w = windows_of(series, length)
-    nearest = best_correlations(w, apart, threads)[1]
-    return distances(w, np.arange(len(nearest)), nearest), nearest
+def matrix_profile(series: Array, length: int, min_lag: int, threads: int) -> tuple[Array, Array]:
+    """Return each window's distance to its nearest neighbour and that neighbour's index, or inf and -1 for none."""
+    windows = windows_of(series, length)
+    nearest = best_correlations(windows, min_lag, threads)[1]
+    return distances(windows, np.arange(len(nearest)), nearest), nearest
 
 
 @kernel
-def distances(w: Windows, ones: Array, others: Array) -> Array:
-    found = np.zeros(len(ones))
-    for n in range(len(ones)):
-        found[n] = distance(w, ones[n], others[n]) if others[n] >= 0 else np.inf
-    return found
+def distances(windows: Windows, starts: Array, other_starts: Array) -> Array:
+    """Return the distance between each pair of windows, or inf where `other_starts` is negative."""
+    result = np.zeros(len(starts))
+    for n in range(len(starts)):
+        result[n] = distance(windows, starts[n], other_starts[n]) if other_starts[n] >= 0 else np.inf
+    return result

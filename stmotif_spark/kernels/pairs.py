@@ -1,4 +1,4 @@
-"""Growing motif sets from closest pairs. Occurrences never overlap, within a set or between sets."""
+"""Steps for building motif sets from closest pairs. Occurrences never overlap, within a set or between sets."""
 
 import numpy as np
 
@@ -6,81 +6,86 @@ from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel, wide
 from stmotif_spark.kernels.distance import NONE, Windows, correlate, profile_bands
 
-SLACK = 1e-9  # correlations this close are equal but for rounding
+SLACK = 1e-9  # Correlations that differ by less than this count as equal, to allow for rounding.
 
 
 @kernel
-def row_of(w: Windows, i: int) -> Array:
-    row = np.zeros(len(w.mean))
-    correlate(w, i, wide(0), np.zeros(len(row)), i < 0, row)
+def row_of(windows: Windows, i: int) -> Array:
+    """Return the correlation of window i with every window."""
+    row = np.zeros(len(windows.mean))
+    # `i < 0` is always false. A literal False would make numba compile `correlate` a second time.
+    correlate(windows, i, wide(0), np.zeros(len(row)), i < 0, row)
     return row
 
 
 @kernel
-def closest_pair(w: Windows, bounds: Array, floor: float) -> tuple[int, int, float]:
-    """The best correlated two windows still free, earlier first, and their correlation; -1 if none is above `floor`.
+def closest_pair(windows: Windows, bounds: Array, threshold: float) -> tuple[int, int, float]:
+    """Return the two usable, non-overlapping windows that correlate best (earlier first), and their correlation.
 
-    `bounds` are upper bounds on each window's best correlation, and are tightened in place: row by row, or by a
-    whole new profile once that would have been quicker.
+    Returns (-1, -1, NONE) if no pair is above `threshold`. `bounds` holds an upper bound on each window's best
+    correlation. The bounds are tightened in place, one row at a time, or by recomputing the whole matrix profile once
+    the rows have cost more than that would have.
     """
-    tries = len(bounds) // w.length + 4
+    rows_until_refresh = len(bounds) // windows.length + 4
     while True:
-        i, top = -1, floor
+        i, highest_bound = -1, threshold
         for j in range(len(bounds)):
-            if bounds[j] > top and w.inverse[j] > 0:
-                i, top = j, bounds[j]
+            if bounds[j] > highest_bound and windows.inverse[j] > 0:
+                i, highest_bound = j, bounds[j]
         if i < 0:
             return -1, -1, NONE
-        row, partner, best = row_of(w, i), -1, NONE
+        row, partner, best = row_of(windows, i), -1, NONE
         for j in range(len(row)):
-            if row[j] > best and abs(j - i) >= w.length:
+            if row[j] > best and abs(j - i) >= windows.length:
                 partner, best = j, row[j]
         bounds[i] = best
-        if best >= top - SLACK and best > floor:
+        if best >= highest_bound - SLACK and best > threshold:
             return min(i, partner), max(i, partner), best
-        tries -= 1
-        if tries == 0:  # once only: each row then has to be looked at no more than once again
+        rows_until_refresh -= 1
+        # This happens at most once per call. Afterwards, no row has to be computed more than once again.
+        if rows_until_refresh == 0:
             bounds[:] = NONE
-            profile_bands(w, w.length, wide(0), wide(1), bounds, np.zeros(len(bounds), np.int64))
+            profile_bands(windows, windows.length, wide(0), wide(1), bounds, np.zeros(len(bounds), np.int64))
 
 
 @kernel
-def best_matches(row: Array, floor: float, length: int, most: int, found: Array) -> int:
-    """Put in `found` up to `most` windows at or above `floor`, best first, none overlapping a better. Returns how many.
+def best_matches(row: Array, threshold: float, length: int, max_matches: int, matches: Array) -> int:
+    """Select up to `max_matches` windows whose correlation in `row` is at least `threshold`, and return their count.
 
-    `found` is as long as `row`.
+    They are written to the front of `matches`, which is as long as `row`. The best comes first, and a window that
+    overlaps a better match is skipped.
     """
-    count = 0
+    candidate_end = 0
     for j in range(len(row)):
-        found[count] = j
-        count += row[j] >= floor - SLACK
-    taken = 0
-    while taken < min(most, count):
-        best = found[taken]
-        for n in range(taken, count):
-            if row[found[n]] > row[best]:
-                best = found[n]
-        kept = taken
-        for n in range(taken, count):
-            found[kept] = found[n]
-            kept += abs(found[n] - best) >= length
-        for n in range(kept, taken, -1):
-            found[n] = found[n - 1]
-        found[taken], count = best, kept + 1
-        taken += 1
-    return taken
+        matches[candidate_end] = j
+        candidate_end += row[j] >= threshold - SLACK
+    match_count = 0
+    while match_count < min(max_matches, candidate_end):
+        best = matches[match_count]
+        for n in range(match_count, candidate_end):
+            if row[matches[n]] > row[best]:
+                best = matches[n]
+        kept = match_count
+        for n in range(match_count, candidate_end):
+            matches[kept] = matches[n]
+            kept += abs(matches[n] - best) >= length
+        for n in range(kept, match_count, -1):
+            matches[n] = matches[n - 1]
+        matches[match_count], candidate_end = best, kept + 1
+        match_count += 1
+    return match_count
 
 
 @kernel
-def matches_of(w: Windows, centre: int, row: Array, floor: float) -> Array:
-    """The centre, then the windows that `row` puts at or above `floor`."""
-    found = np.zeros(len(row), np.int64)
-    row[centre] = 2.0
-    return found[: best_matches(row, floor, w.length, len(row), found)]
+def matches_of(windows: Windows, centre: int, row: Array, threshold: float) -> Array:
+    """Return the centre, then the non-overlapping windows whose correlation in `row` is at least `threshold`."""
+    matches = np.zeros(len(row), np.int64)
+    row[centre] = 2.0  # This is above any correlation, so the centre is selected first.
+    return matches[: best_matches(row, threshold, windows.length, len(row), matches)]
 
 
 @kernel
-def take(w: Windows, starts: Array, length: int) -> None:
-    """Make unusable every window that overlaps one of these occurrences."""
+def take(windows: Windows, starts: Array, length: int) -> None:
+    """Mark as unusable every window that overlaps an occurrence of `length` values at one of `starts`."""
     for start in starts:
-        w.inverse[max(start - w.length + 1, 0) : start + length] = np.nan
+        windows.inverse[max(start - windows.length + 1, 0) : start + length] = np.nan

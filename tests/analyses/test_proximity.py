@@ -1,4 +1,4 @@
-"""Groups of every size and density, against the plain definitions."""
+"""Checks the proximity of groups of every size and density against simple implementations of its definitions."""
 
 import numpy as np
 import pytest
@@ -12,21 +12,21 @@ KEYS = {"alphabet": 2, "word": 1, "sigma": 1, "kappa": 1, "occurrences": "none"}
 
 
 def proximity(present, **keys):
-    """Of the one group that these cells make."""
+    """Return the proximity of the single group that the true cells of `present` form."""
     values = np.where(present, np.float32(1), np.nan)
     return stm.discover(values, block="x".join(map(str, present.shape)), **KEYS | keys).motifs.proximity.item()
 
 
-def check(present):
-    """Grow the tree by its nearest outsider, one point at a time."""
+def assert_matches_prim(present):
+    """Compare the proximity with that from Prim's algorithm, which adds the nearest outside point at each step."""
     points, length = np.array(np.nonzero(present), float), 0.0
-    count, reach = points.shape[1], np.full(points.shape[1], np.inf)
+    count, square_to_tree = points.shape[1], np.full(points.shape[1], np.inf)
     for joined in range(1, count):
         offsets = points[:, joined:] - points[:, joined - 1, None]
-        reach[joined:] = np.minimum(reach[joined:], np.einsum("ij,ij->j", offsets, offsets))
-        pair = [joined, joined + reach[joined:].argmin()]
-        points[:, pair], reach[pair] = points[:, pair[::-1]], reach[pair[::-1]]
-        length += np.sqrt(reach[joined])
+        square_to_tree[joined:] = np.minimum(square_to_tree[joined:], np.einsum("ij,ij->j", offsets, offsets))
+        pair = [joined, joined + square_to_tree[joined:].argmin()]
+        points[:, pair], square_to_tree[pair] = points[:, pair[::-1]], square_to_tree[pair[::-1]]
+        length += np.sqrt(square_to_tree[joined])
     assert proximity(present) == pytest.approx((count - 1) / length, rel=1e-11)
 
 
@@ -41,14 +41,14 @@ def scattered(seed, shape, count):
     "shape", [(40, 40), (1440, 90), (3000, 30), (30_000, 3), (3, 30_000), (30, 40, 50), (2, 2, 9000)]
 )
 def test_every_size_at_every_distance(shape, count):
-    check(scattered(count, shape, count))
+    assert_matches_prim(scattered(count, shape, count))
 
 
 @pytest.mark.parametrize(
     ("shape", "count"), [((900, 700), 20_000), ((60, 70, 80), 24_000), ((4000, 12), 12_000), ((12, 4000), 9000)]
 )
-def test_more_pairs_than_are_sifted_at_once(shape, count):
-    check(scattered(0, shape, count))
+def test_more_candidate_edges_than_one_batch(shape, count):
+    assert_matches_prim(scattered(0, shape, count))
 
 
 @settings(max_examples=80)
@@ -62,20 +62,20 @@ def test_blobs_sheets_and_speckle(seed, shape, smoothing, hollow):
     random = np.random.default_rng(seed)
     field = gaussian_filter(random.normal(size=shape), smoothing)
     field = -np.abs(field) if hollow else field
-    check(field > np.quantile(field, random.uniform(0.4, 0.9)))
+    assert_matches_prim(field > np.quantile(field, random.uniform(0.4, 0.9)))
 
 
 @pytest.mark.parametrize("shape", [(300, 300), (45, 45, 45)])
-def test_a_solid_among_dust(shape):
+def test_a_solid_among_scattered_points(shape):
     present = scattered(0, shape, 600)
     present[tuple(slice(n // 3, n // 3 + round(1200 ** (1 / len(shape)))) for n in shape)] = True
-    check(present)
+    assert_matches_prim(present)
 
 
 @pytest.mark.parametrize("width", [1, 3, 9])
 def test_a_thin_diagonal(width):
     times, series = np.indices((1500, 1500))
-    check((np.abs(times - series) < width) & scattered(0, (1500, 1500), 1_500_000 // width))
+    assert_matches_prim((np.abs(times - series) < width) & scattered(0, (1500, 1500), 1_500_000 // width))
 
 
 @pytest.mark.parametrize("seed", range(3))

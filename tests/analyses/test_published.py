@@ -1,4 +1,4 @@
-"""The published numbers, from Spark's output and from the reference."""
+"""Checks Spark's output and the reference implementation against the published numbers."""
 
 import duckdb
 import numpy as np
@@ -19,7 +19,7 @@ def test_all_390_configurations(paper, shared, rules):
     found = duckdb.sql(
         f"""
         select word, tb, sb, sigma, kappa, m.*, o.*,
-            c.groups as told_groups, c.occurrences as told, words, reported_words
+            c.groups as summary_groups, c.occurrences as summary_occurrences, words, reported_words
         from {configs} c
         left join (select config_id, count(*) as "groups", count(distinct motif) motifs, sum(blocks) blocks,
                 count(distinct motif) filter (blocks > 1 and occurrences > 7) reported_motifs,
@@ -33,11 +33,11 @@ def test_all_390_configurations(paper, shared, rules):
     found = found.set_index(KEYS).sort_index().select_dtypes("number").astype(float).fillna(0)
     assert len(found) == len(expected) == 390
     assert (found[expected.columns] - expected).abs().max().max() < 1e-4
-    told = found[["told_groups", "told", "words", "reported_words"]].to_numpy()
-    assert (told == expected[["groups", "occurrences", "motifs", "reported_motifs"]].to_numpy()).all()
+    summary = found[["summary_groups", "summary_occurrences", "words", "reported_words"]].to_numpy()
+    assert (summary == expected[["groups", "occurrences", "motifs", "reported_motifs"]].to_numpy()).all()
 
 
-def test_the_authors_own_occurrences(paper, shared):
+def test_occurrences_match_the_authors_results(paper, shared):
     def groups(motifs, occurrences):
         places = occurrences.sort_values(["series", "time"]).groupby("rank")[["series", "time"]].agg(tuple)
         return (
@@ -47,9 +47,11 @@ def test_the_authors_own_occurrences(paper, shared):
         )
 
     results, keys = stm.open(paper["stmotif"]), {"word": 4, "block": "20x20", "sigma": 3, "kappa": 3}
-    theirs = (pd.read_csv(shared / f"expected/authors-w4-20x20-s3-k3.{name}.csv") for name in ("motifs", "occurrences"))
-    ours = groups(results.table("motifs", **keys), results.table("occurrences", **keys))
-    pd.testing.assert_frame_equal(ours, groups(*theirs), atol=1e-8, check_index_type=False)
+    published_tables = (
+        pd.read_csv(shared / f"expected/authors-w4-20x20-s3-k3.{name}.csv") for name in ("motifs", "occurrences")
+    )
+    computed = groups(results.table("motifs", **keys), results.table("occurrences", **keys))
+    pd.testing.assert_frame_equal(computed, groups(*published_tables), atol=1e-8, check_index_type=False)
 
 
 @pytest.mark.parametrize("rules", ["stmotif", "paper"])

@@ -1,1 +1,4 @@
-"""Each method written plainly and slowly, to be checked against its paper by eye. Nothing here imports the package."""
+"""Simple, slow implementations of each method, which a reader can check against its paper.
+
+Nothing here imports the package.
+"""

@@ -14,7 +14,7 @@ COLUMNS += ["series_min", "series_max", "time_min", "time_max"]
 
 
 def prepare(values, difference="none", anomaly="none", paa=1, normalize="global", months=None):
-    """(time, ...) values to a frame of times by series."""
+    """Apply the preprocessing options to values of shape (time, ...), and return a DataFrame of times by series."""
     values = np.asarray(values, float)
     if difference == "space":
         values = np.diff(values, axis=-1, append=np.nan)
@@ -29,7 +29,7 @@ def prepare(values, difference="none", anomaly="none", paa=1, normalize="global"
 
 
 def encode(frame, alphabet, breakpoints="quantile"):
-    """A string for each series, with ? where a value is missing."""
+    """Return a string of letters for each series, with ? where a value is missing."""
     present = frame.to_numpy()[frame.notna().to_numpy()]
 
     def quantiles(values, parts):
@@ -47,17 +47,17 @@ def encode(frame, alphabet, breakpoints="quantile"):
 
 
 def list_windows(texts, space, word, block, rules, edges):
-    """A row for each window: its word, series, time, point (x, y, time) and block (time, x, y)."""
+    """Return a row for each window: its word, series, time, point (x, y, time) and block (time, x, y)."""
     extent, rows = (len(texts[0]), *space), []
     for series, text in enumerate(texts):
-        place = tuple(map(int, np.unravel_index(series, space)))
+        coordinates = tuple(map(int, np.unravel_index(series, space)))
         for time in range(len(text) - word + 1):
-            own = tuple(at // size for at, size in zip((time, *place), block, strict=True))
-            partial = any((i + 1) * size > n for i, size, n in zip(own, block, extent, strict=True))
-            crosses = (time + word - 1) // block[0] != own[0]
+            block_index = tuple(at // size for at, size in zip((time, *coordinates), block, strict=True))
+            partial = any((i + 1) * size > n for i, size, n in zip(block_index, block, extent, strict=True))
+            crosses = (time + word - 1) // block[0] != block_index[0]
             if "?" in text[time : time + word] or (crosses and edges == "cut") or (partial and rules == "stmotif"):
                 continue
-            rows.append((text[time : time + word], series, time, (*place, time), own))
+            rows.append((text[time : time + word], series, time, (*coordinates, time), block_index))
     return pd.DataFrame(rows, columns=["word", "series", "time", "point", "block"])
 
 
@@ -92,11 +92,13 @@ def proximity(group, rules):
         graph.add_weighted_edges_from((p, q, math.dist(p, q)) for p, q in combinations(points, 2))
         edges = nx.minimum_spanning_tree(graph).edges
     else:
-        edges = {frozenset((p, min((q for q in points if q != p), key=lambda q: squared(p, q)))) for p in points}
+        edges = {
+            frozenset((p, min((q for q in points if q != p), key=lambda q: squared_distance(p, q)))) for p in points
+        }
     return 1 / np.mean([math.dist(*edge) for edge in edges])
 
 
-def squared(p, q):
+def squared_distance(p, q):
     return sum((a - b) ** 2 for a, b in zip(p, q, strict=True))
 
 
@@ -124,17 +126,22 @@ def discover(
     kept=None,
     **options,
 ):
-    """The tables `motifs` and `occurrences`. With `kept`, words need only agree at those positions."""
+    """Return the tables `motifs` and `occurrences`. If `kept` is given, words need only agree at those positions."""
     block, space, paa = tuple(map(int, block.split("x"))), np.shape(values)[1:], options.get("paa", 1)
     windows = list_windows(encode(prepare(values, **options), alphabet, breakpoints), space, word, block, rules, edges)
     windows["kind"] = windows.word if kept is None else ["".join(w[i] for i in kept) for w in windows.word]
-    in_block, rows = Counter(windows.block), []
-    for _, alike in windows.groupby("kind"):
-        least = max(sigma, 2) if rules == "stmotif" else sigma
-        local = [b for b, own in alike.groupby("block") if len(own) >= least and own.series.nunique() >= kappa]
-        for blocks in connected_blocks(local) if rules == "paper" else scanned_blocks(local, space[0] // block[1] - 1):
-            group = alike[alike.block.isin(blocks)]
-            n, expected = len(group), sum(in_block[b] for b in blocks) * len(alike) / len(windows)
+    windows_per_block, rows = Counter(windows.block), []
+    for _, same_kind in windows.groupby("kind"):
+        min_occurrences = max(sigma, 2) if rules == "stmotif" else sigma
+        motif_blocks = [
+            b
+            for b, block_windows in same_kind.groupby("block")
+            if len(block_windows) >= min_occurrences and block_windows.series.nunique() >= kappa
+        ]
+        last_column = space[0] // block[1] - 1
+        for blocks in connected_blocks(motif_blocks) if rules == "paper" else scanned_blocks(motif_blocks, last_column):
+            group = same_kind[same_kind.block.isin(blocks)]
+            n, expected = len(group), sum(windows_per_block[b] for b in blocks) * len(same_kind) / len(windows)
             name = group.word.iloc[0] if kept is None else most_central(group)
             rows.append(
                 {

@@ -1,4 +1,4 @@
-"""Scalograms by direct convolution, and regions through the whole correlation matrix and statsmodels."""
+"""Scalograms by direct convolution, and regions from the full correlation matrix and statsmodels' varimax."""
 
 import numpy as np
 from statsmodels.multivariate.factor_rotation import rotate_factors
@@ -13,7 +13,7 @@ def scalogram(series, scale):
 
 
 def loadings(values, scales, eigenvalue=1.0, components=None):
-    """(series, components)."""
+    """Return the rotated loadings, with shape (series, components)."""
     columns = [np.concatenate([scalogram(series, scale) for scale in scales]) for series in values.T]
     eigenvalues, vectors = np.linalg.eigh(np.corrcoef(columns))
     kept = np.flatnonzero(eigenvalues >= eigenvalue)[::-1][:components]

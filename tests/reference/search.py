@@ -10,23 +10,29 @@ def features(window, descriptor, znorm, coefficients):
         return np.fft.fft(window, norm="ortho")[:coefficients]
     if descriptor == "coulomb":
         middle, height = (len(window) - 1) / 2, window.mean()
-        off = [(i - middle, v - height) for i, v in enumerate(window) if abs(v - height) > 1e-11]
-        return np.array([sum(np.sign(dy) / (dx**2 + dy**2) for dx, dy in off), height])
+        offsets = [(i - middle, v - height) for i, v in enumerate(window) if abs(v - height) > 1e-11]
+        return np.array([sum(np.sign(dy) / (dx**2 + dy**2) for dx, dy in offsets), height])
     return window
 
 
-def search(values, query, own=None, descriptor="scan", neighbours=None, radius=np.inf, znorm=False, coefficients=4):
-    """(distance, series, time) of each match in the (time, series) values. `own` is the query's (series, time)."""
-    length, wanted, found = len(query), features(np.array(query, float), descriptor, znorm, coefficients), []
+def search(
+    values, query, query_origin=None, descriptor="scan", neighbours=None, radius=np.inf, znorm=False, coefficients=4
+):
+    """Return the (distance, series, time) of each match in `values`, which has shape (time, series).
+
+    If the query was taken from the data, `query_origin` is its (series, time), and windows that overlap it are skipped.
+    """
+    length, candidates = len(query), []
+    query_features = features(np.array(query, float), descriptor, znorm, coefficients)
     for series in range(values.shape[1]):
         for time in range(len(values) - length + 1):
             window = values[time : time + length, series]
             if not np.isnan(window).any():
-                difference = features(window, descriptor, znorm, coefficients) - wanted
-                found.append((np.sqrt(np.sum(np.abs(difference) ** 2)), series, time))
-    matches, taken = [], [own] if own else []
-    for distance, series, time in sorted(found):
-        if distance <= radius and not any(s == series and abs(t - time) < length for s, t in taken):
+                difference = features(window, descriptor, znorm, coefficients) - query_features
+                candidates.append((np.sqrt(np.sum(np.abs(difference) ** 2)), series, time))
+    matches, excluded = [], [query_origin] if query_origin else []
+    for distance, series, time in sorted(candidates):
+        if distance <= radius and not any(s == series and abs(t - time) < length for s, t in excluded):
             matches.append((distance, series, time))
-            taken.append((series, time))
+            excluded.append((series, time))
     return matches[:neighbours]

@@ -1,43 +1,49 @@
-"""`alphabet: auto`: where the error of replacing values by their letter's mean stops falling fast."""
+"""Chooses the size for `alphabet: auto`: the elbow of the error of replacing each value by its letter's mean."""
 
 import numpy as np
 
 from stmotif_spark.analyses.motifs.kernels.cuts import Chunks, find_cuts, moments, present
 from stmotif_spark.arrays import Array
 
-LARGEST = 25
-_FREEDOM = 3
+MAX_ALPHABET = 25
+_DEGREES_OF_FREEDOM = 3
 
 
 def error_curve(chunks: Chunks, breakpoints: str) -> Array:
-    """The mean squared error, in z-scores, of each alphabet from 1 to LARGEST."""
+    """Return the mean squared error of the z-scored values for each alphabet size from 1 to MAX_ALPHABET."""
     mean, deviation = moments(chunks)
-    all_cuts = find_cuts(chunks, range(2, LARGEST + 1), breakpoints)
-    tallies = [np.zeros((2, len(cuts) + 1)) for cuts in all_cuts]  # each letter's count and sum
+    all_cuts = find_cuts(chunks, range(2, MAX_ALPHABET + 1), breakpoints)
+    # For each alphabet, row 0 holds each letter's count of values, and row 1 the sum of their z-scores.
+    tallies = [np.zeros((2, len(cuts) + 1)) for cuts in all_cuts]
     count = 0
     for values in present(chunks):
         ordered = np.sort(values).astype(np.float64)
-        running = np.append(0, np.cumsum((ordered - mean) / (deviation or 1)))
+        cumulative = np.append(0, np.cumsum((ordered - mean) / (deviation or 1)))
         count += len(values)
         for tally, cuts in zip(tallies, all_cuts, strict=True):
-            ends = np.concatenate([[0], np.searchsorted(ordered, cuts, "right"), [len(values)]])
-            tally += np.diff([ends, running[ends]])
+            letter_offsets = np.concatenate([[0], np.searchsorted(ordered, cuts, "right"), [len(values)]])
+            tally += np.diff([letter_offsets, cumulative[letter_offsets]])
     explained = [0.0, *((sums * sums / np.maximum(counts, 1)).sum() for counts, sums in tallies)]
-    return np.asarray(np.maximum((count - 1) * (deviation > 0) - np.array(explained), 0) / max(count, 1))
+    total_squares = (count - 1) * (deviation > 0)
+    return np.asarray(np.maximum(total_squares - np.array(explained), 0) / max(count, 1))
 
 
 def smooth(errors: Array) -> tuple[Array, Array]:
-    """The cubic smoothing spline with three degrees of freedom, and its second derivative, at each alphabet."""
+    """Fit a cubic smoothing spline with three degrees of freedom, and return its values and second derivatives."""
     inner = len(errors) - 2
     differences = np.diff(np.eye(len(errors)), 2, axis=0)
-    # A natural spline through values g has second derivatives `curvature @ g`, and roughness g' D' curvature g.
+    # A natural spline through values g has second derivatives `curvature @ g`. Its roughness is `g @ differences.T @
+    # curvature @ g`.
     curvature = np.linalg.solve((4 * np.eye(inner) + np.eye(inner, k=1) + np.eye(inner, k=-1)) / 6, differences)
     roughness, modes = np.linalg.eigh(differences.T @ curvature)
     penalties = np.geomspace(1e-2, 1e6, 4001)
-    shrinking = 1 / (1 + penalties[:, None] * roughness)
-    fitted = modes @ (shrinking[np.abs(shrinking.sum(axis=1) - _FREEDOM).argmin()] * (modes.T @ errors))
+    shrinkage = 1 / (1 + penalties[:, None] * roughness)
+    # A penalty's degrees of freedom are the sum of its shrinkage factors.
+    best_penalty = np.abs(shrinkage.sum(axis=1) - _DEGREES_OF_FREEDOM).argmin()
+    fitted = modes @ (shrinkage[best_penalty] * (modes.T @ errors))
     return fitted, np.pad(curvature @ fitted, 1)
 
 
 def choose_alphabet(errors: Array) -> int:
+    """Return the alphabet size, at least 2, at which the smoothed error has its largest second derivative."""
     return max(int(smooth(errors)[1].argmax()) + 1, 2)

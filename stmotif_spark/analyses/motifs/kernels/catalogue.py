@@ -1,4 +1,7 @@
-"""The groups of every σ and κ of a family. Most recur under several, and are listed (and so measured) once."""
+"""Lists the distinct groups of a family: the configurations that differ only in the thresholds σ and κ.
+
+Most groups are the same under several thresholds. Such a group is listed once, so that it is measured only once.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -11,66 +14,82 @@ from stmotif_spark.compiled import kernel
 
 @dataclass(frozen=True)
 class Catalogue:
-    members: Array  # the local motifs of each group, end to end
-    offsets: Array  # where each group starts in `members`
-    groups_of: list[Array]  # for each (σ, κ), its groups' numbers
+    members: Array  # The indices of each group's local motifs, concatenated.
+    offsets: Array  # The index in `members` at which each group starts.
+    groups_of: list[Array]  # For each (σ, κ), the numbers of its groups.
 
     def total(self, per_member: Array) -> Array:
-        """Each group's sum of whole numbers."""
+        """Sum one integer per member over each group."""
         return np.diff(offsets_of(per_member)[self.offsets])
 
 
 def catalogue(
     counts: Array, series: Array, thresholds: Sequence[tuple[int, int]], join: Callable[[Array], Array]
 ) -> Catalogue:
-    """`join` takes a mask of local motifs to their roots. Sorted thresholds share the most groups."""
-    latest = np.zeros((len(counts), 2), np.int32)
-    work = np.empty((len(counts), 3), np.int32)
-    numbers, new_members, new_sizes = (np.empty(len(counts), np.int32) for _ in range(3))
-    members, sizes, groups_of, known = [], [], [], 0
+    """Group the local motifs under each (σ, κ) in `thresholds`, reusing the groups that stay the same.
+
+    `counts` and `series` hold each local motif's number of occurrences and of series. `join` maps a mask of local
+    motifs to their roots (see `grouping`). The most groups are reused when the thresholds are sorted.
+    """
+    last_group = np.zeros((len(counts), 2), np.int32)
+    scratch = np.empty((len(counts), 3), np.int32)
+    group_numbers, new_members, new_sizes = (np.empty(len(counts), np.int32) for _ in range(3))
+    members, sizes, groups_of, known_groups = [], [], [], 0
     for sigma, kappa in thresholds:
         roots = join((counts >= sigma) & (series >= kappa))
-        groups, added, filled = _enter(roots, known, latest, work, numbers, new_members, new_sizes)
-        groups_of.append(numbers[:groups].copy())
-        members.append(new_members[:filled].copy())
-        sizes.append(new_sizes[:added].copy())
-        known += added
+        group_count, new_group_count, new_member_count = _register_groups(
+            roots, known_groups, last_group, scratch, group_numbers, new_members, new_sizes
+        )
+        groups_of.append(group_numbers[:group_count].copy())
+        members.append(new_members[:new_member_count].copy())
+        sizes.append(new_sizes[:new_group_count].copy())
+        known_groups += new_group_count
     return Catalogue(np.concatenate(members), offsets_of(np.concatenate(sizes)), groups_of)
 
 
+# The columns of `scratch`, whose rows are indexed by root: the group's number, its size, and where its next member is
+# written (-1 if the group is not new). `last_group` has the first two columns.
 _NUMBER, _SIZE, _CURSOR = range(3)
 
 
 @kernel
-def _enter(
-    roots: Array, known: int, latest: Array, work: Array, numbers: Array, members: Array, sizes: Array
+def _register_groups(
+    roots: Array,
+    known_groups: int,
+    last_group: Array,
+    scratch: Array,
+    group_numbers: Array,
+    new_members: Array,
+    new_sizes: Array,
 ) -> tuple[int, int, int]:
-    """`latest` holds the number and size of each local motif's last group.
+    """Number the groups that `roots` describes, and write the members and sizes of those that are new.
 
-    A group is an old one exactly when all its members were last in that one, and it is as large.
+    `last_group` holds the number and size of the group that each local motif was last in. A group is already known
+    exactly when all its members were last in one and the same group, and that group had the same size. Returns how many
+    entries were written to `group_numbers`, `new_sizes` and `new_members`.
     """
     for i in range(len(roots)):
         root = roots[i]
         if root == i:
-            work[i, _NUMBER], work[i, _SIZE] = latest[i, _NUMBER], 1
+            scratch[i, _NUMBER], scratch[i, _SIZE] = last_group[i, _NUMBER], 1
         elif root >= 0:
-            work[root, _SIZE] += 1
-            if latest[i, _NUMBER] != work[root, _NUMBER]:
-                work[root, _NUMBER] = -1
-    groups = added = filled = 0
+            scratch[root, _SIZE] += 1
+            if last_group[i, _NUMBER] != scratch[root, _NUMBER]:
+                scratch[root, _NUMBER] = -1
+    group_count = new_group_count = new_member_count = 0
     for i in range(len(roots)):
         root = roots[i]
         if root == i:
-            work[i, _CURSOR] = -1
-            if work[i, _NUMBER] < 0 or work[i, _SIZE] != latest[i, _SIZE]:
-                work[i, _NUMBER], work[i, _CURSOR] = known + added, filled
-                sizes[added] = work[i, _SIZE]
-                filled += work[i, _SIZE]
-                added += 1
-            numbers[groups] = work[i, _NUMBER]
-            groups += 1
-        if root >= 0 and work[root, _CURSOR] >= 0:
-            members[work[root, _CURSOR]] = i
-            work[root, _CURSOR] += 1
-            latest[i, _NUMBER], latest[i, _SIZE] = work[root, _NUMBER], work[root, _SIZE]
-    return groups, added, filled
+            scratch[i, _CURSOR] = -1
+            if scratch[i, _NUMBER] < 0 or scratch[i, _SIZE] != last_group[i, _SIZE]:
+                scratch[i, _NUMBER], scratch[i, _CURSOR] = known_groups + new_group_count, new_member_count
+                new_sizes[new_group_count] = scratch[i, _SIZE]
+                new_member_count += scratch[i, _SIZE]
+                new_group_count += 1
+            group_numbers[group_count] = scratch[i, _NUMBER]
+            group_count += 1
+        if root >= 0 and scratch[root, _CURSOR] >= 0:
+            new_members[scratch[root, _CURSOR]] = i
+            scratch[root, _CURSOR] += 1
+            last_group[i, _NUMBER], last_group[i, _SIZE] = scratch[root, _NUMBER], scratch[root, _SIZE]
+    return group_count, new_group_count, new_member_count

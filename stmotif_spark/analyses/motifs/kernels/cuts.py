@@ -1,4 +1,7 @@
-"""Where letters change. Every statistic is exact, yet needs only a chunk of the data at a time."""
+"""Computes the cuts: the values at which one letter ends and the next begins.
+
+Every statistic is exact, but needs only one chunk of the data in memory at a time.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -8,26 +11,28 @@ import numpy as np
 
 from stmotif_spark.arrays import CHUNK, Array, spans
 
-Chunks = Callable[[], Iterator[Array]]  # each call starts a new pass over the data
+Chunks = Callable[[], Iterator[Array]]  # Each call starts a new pass over the data.
 
-_STRIDE = 256
+_SAMPLE_STRIDE = 256
 
 
 def find_cuts(chunks: Chunks, alphabets: Sequence[int], breakpoints: str) -> list[Array]:
-    """For each alphabet, its rising cuts in the data's own units. Ties leave fewer than `alphabet - 1`."""
+    """Return each alphabet's cuts, ascending and in the data's units. Ties leave fewer than `alphabet - 1`."""
     if breakpoints == "gaussian":
         mean, deviation = moments(chunks)
         return [np.array([mean + deviation * NormalDist().inv_cdf(k / a) for k in range(1, a)]) for a in alphabets]
     if breakpoints == "floor":
-        least = min((float(values.min()) for values in present(chunks)), default=0.0)
-        above = find_cuts(lambda: (v[v > least] for v in present(chunks)), [a - 1 for a in alphabets], "quantile")
-        return [np.append(least, cuts) for cuts in above]
-    found = _quantiles(chunks, np.concatenate([np.arange(a + 1) / a for a in alphabets]))
-    return [np.unique(own)[1:-1] for own in np.split(found, np.cumsum([a + 1 for a in alphabets])[:-1])]
+        minimum = min((float(values.min()) for values in present(chunks)), default=0.0)
+        smaller_alphabets = [a - 1 for a in alphabets]
+        upper_cuts = find_cuts(lambda: (v[v > minimum] for v in present(chunks)), smaller_alphabets, "quantile")
+        return [np.append(minimum, cuts) for cuts in upper_cuts]
+    quantiles = _quantiles(chunks, np.concatenate([np.arange(a + 1) / a for a in alphabets]))
+    per_alphabet = np.split(quantiles, np.cumsum([a + 1 for a in alphabets])[:-1])
+    return [np.unique(boundaries)[1:-1] for boundaries in per_alphabet]
 
 
 def present(chunks: Chunks) -> Iterator[Array]:
-    """Fresh, flat, non-empty arrays of the values that are not missing."""
+    """Yield the non-missing values as flat, non-empty arrays. They are copies, so the caller may sort them."""
     for chunk in chunks():
         flat = chunk.ravel("K")
         for start, stop in spans(len(flat), CHUNK):
@@ -37,7 +42,7 @@ def present(chunks: Chunks) -> Iterator[Array]:
 
 
 def moments(chunks: Chunks) -> tuple[float, float]:
-    """The mean, and the standard deviation with n − 1."""
+    """Return the mean and the sample standard deviation (with divisor n − 1)."""
     count, total, low, high = 0, 0.0, math.inf, -math.inf
     for values in present(chunks):
         count, total = count + len(values), total + float(np.sort(values).astype(np.float64).sum())
@@ -48,36 +53,44 @@ def moments(chunks: Chunks) -> tuple[float, float]:
     return total / count, math.sqrt(squares / (count - 1))
 
 
-def _quantiles(chunks: Chunks, shares: Array) -> Array:
-    """NumPy's default quantiles. One pass brackets each order statistic, and a second collects what lies between."""
+def _quantiles(chunks: Chunks, probabilities: Array) -> Array:
+    """Return the quantiles that NumPy's default method (linear interpolation) would give for all the data.
+
+    The first pass takes a sample, which gives a lower and an upper bound for each order statistic that is needed. The
+    second pass collects the values between those bounds.
+    """
     samples, count, values = [], 0, np.zeros(1)
     for values in present(chunks):
         values.sort()
-        samples.append(values[::_STRIDE].copy())
+        samples.append(values[::_SAMPLE_STRIDE].copy())
         count += len(values)
-    place = max(count - 1, 0) * shares
-    below = np.floor(place).astype(np.int64)
-    ranks = np.concatenate([below, np.ceil(place).astype(np.int64)])
-    found = values[ranks] if len(samples) <= 1 else _order_statistics(chunks, samples, ranks)
-    pairs = found.astype(np.float64).reshape(2, -1).T
-    return np.array([np.quantile(pair, part) for pair, part in zip(pairs, place - below, strict=True)])
+    fractional_ranks = max(count - 1, 0) * probabilities
+    lower_ranks = np.floor(fractional_ranks).astype(np.int64)
+    ranks = np.concatenate([lower_ranks, np.ceil(fractional_ranks).astype(np.int64)])
+    ranked_values = values[ranks] if len(samples) <= 1 else _order_statistics(chunks, samples, ranks)
+    pairs = ranked_values.astype(np.float64).reshape(2, -1).T
+    fractions = fractional_ranks - lower_ranks
+    return np.array([np.quantile(pair, fraction) for pair, fraction in zip(pairs, fractions, strict=True)])
 
 
 def _order_statistics(chunks: Chunks, samples: list[Array], ranks: Array) -> Array:
-    # Sample i has at most i strides of values below it, and at least i + 1 - len(samples) strides up to it.
-    ladder = np.concatenate([np.sort(np.concatenate(samples)), np.full(1, np.inf, samples[0].dtype)])
-    rungs, rung_of = np.unique(ranks // _STRIDE, return_inverse=True)
-    lows, highs = ladder[rungs], ladder[np.minimum(rungs + len(samples), len(ladder) - 1)]
-    up_to_low = np.zeros(len(rungs), np.int64)
-    between: list[list[Array]] = [[] for _ in rungs]
+    """Return the values that have these ranks in the sorted data. `samples` holds a strided sample of each chunk."""
+    # In the merged samples, number i has at most i strides of values below it, and at least i + 1 - len(samples)
+    # strides of values at or below it. So two of the samples bracket each rank.
+    merged_samples = np.concatenate([np.sort(np.concatenate(samples)), np.full(1, np.inf, samples[0].dtype)])
+    brackets, bracket_of_rank = np.unique(ranks // _SAMPLE_STRIDE, return_inverse=True)
+    lows, highs = merged_samples[brackets], merged_samples[np.minimum(brackets + len(samples), len(merged_samples) - 1)]
+    count_up_to_low = np.zeros(len(brackets), np.int64)
+    bracket_values: list[list[Array]] = [[] for _ in brackets]
     for values in present(chunks):
         values.sort()
         starts = np.searchsorted(values, lows, "right")
-        up_to_low += starts
-        for inside, start, stop in zip(between, starts, np.searchsorted(values, highs), strict=True):
-            inside.append(values[start:stop].copy())
-    found = np.empty(len(ranks))
-    for i, inside in enumerate(between):
-        ordered = np.concatenate([lows[i : i + 1], np.sort(np.concatenate(inside)), highs[i : i + 1]])
-        found[rung_of == i] = ordered[np.clip(ranks[rung_of == i] - up_to_low[i] + 1, 0, len(ordered) - 1)]
-    return found
+        count_up_to_low += starts
+        for pieces, start, stop in zip(bracket_values, starts, np.searchsorted(values, highs), strict=True):
+            pieces.append(values[start:stop].copy())
+    result = np.empty(len(ranks))
+    for i, pieces in enumerate(bracket_values):
+        ordered = np.concatenate([lows[i : i + 1], np.sort(np.concatenate(pieces)), highs[i : i + 1]])
+        in_bracket = bracket_of_rank == i
+        result[in_bracket] = ordered[np.clip(ranks[in_bracket] - count_up_to_low[i] + 1, 0, len(ordered) - 1)]
+    return result

@@ -1,6 +1,7 @@
-"""Which local motifs join, and into what, under each rule set.
+"""Joins local motifs into groups, under each of the two rule sets.
 
-A grouping is an array of *roots*: for each local motif the first member of its group, or -1 if it is in none.
+The result is an array of *roots*. It gives, for each local motif, the index of the first member of its group, or -1 if
+it is in no group.
 """
 
 import numpy as np
@@ -13,83 +14,93 @@ from stmotif_spark.compiled import kernel
 
 
 def next_along(kind: Array, block: Array, blocks: Blocks) -> list[Array]:
-    """For time, x and y: the local motif of the same kind in the next block, or -1. Sorted by kind, then block."""
-    place = kind.astype(np.int64) * blocks.total + block
-    following = []
-    for step, length in blocks.axes():
-        following.append(np.full(len(place), -1, np.int32))
-        if length > 1:
-            _find_next(place, step, length, following[-1])
-    return following
+    """For the time, x and y axes, return the index of each local motif's successor, or -1 if it has none.
+
+    The successor is the local motif of the same kind in the next block along the axis. The local motifs must be sorted
+    by kind, then by block.
+    """
+    sort_keys = kind.astype(np.int64) * blocks.total + block
+    successors = []
+    for stride, axis_blocks in blocks.axes():
+        successors.append(np.full(len(sort_keys), -1, np.int32))
+        if axis_blocks > 1:
+            _find_next(sort_keys, stride, axis_blocks, successors[-1])
+    return successors
 
 
 class Connected:
-    """`rules: paper`. A group is a connected set of the links between chosen local motifs."""
+    """The grouping of `rules: paper`: each group is a connected component of the selected local motifs' links."""
 
-    def __init__(self, one: Array, other: Array) -> None:
-        self.one, self.other = one.astype(np.int32), other.astype(np.int32)
+    def __init__(self, sources: Array, targets: Array) -> None:
+        self.sources, self.targets = sources.astype(np.int32), targets.astype(np.int32)
 
     @classmethod
-    def sharing_a_face(cls, following: list[Array]) -> "Connected":
-        linked = [np.flatnonzero(after >= 0) for after in following]
-        return cls(np.concatenate(linked), np.concatenate([a[at] for a, at in zip(following, linked, strict=True)]))
+    def sharing_a_face(cls, successors: list[Array]) -> "Connected":
+        """Link each local motif to its successors, as returned by `next_along`."""
+        sources = [np.flatnonzero(on_axis >= 0) for on_axis in successors]
+        targets = [on_axis[linked] for on_axis, linked in zip(successors, sources, strict=True)]
+        return cls(np.concatenate(sources), np.concatenate(targets))
 
-    def __call__(self, chosen: Array) -> Array:
-        roots = np.empty(len(chosen), np.int32)
-        _connect(chosen, self.one, self.other, roots)
+    def __call__(self, selected: Array) -> Array:
+        roots = np.empty(len(selected), np.int32)
+        _connect(selected, self.sources, self.targets, roots)
         return roots
 
 
 class Scanned:
-    """`rules: stmotif`. One scan joins blocks forwards, and deletes a group at a corner with no diagonal."""
+    """The grouping of `rules: stmotif`: one scan joins each block to the next in time and the next in space.
 
-    def __init__(self, following: list[Array], block: Array, blocks: Blocks) -> None:
-        self.later, self.beside, _ = following
+    If a block has both of those neighbours but not the diagonal one, its whole group is deleted.
+    """
+
+    def __init__(self, successors: list[Array], block: Array, blocks: Blocks) -> None:
+        self.next_in_time, self.next_in_space, _ = successors
         order, _ = order_by(block % max(blocks.along_t, 1), blocks.along_t)
-        visited = block < blocks.along_t * (blocks.along_x - 1)
-        self.order = order[(visited & ((self.later >= 0) | (self.beside >= 0)))[order]]
+        visited = block < blocks.along_t * (blocks.along_x - 1)  # The scan skips the last column of blocks.
+        has_successor = (self.next_in_time >= 0) | (self.next_in_space >= 0)
+        self.order = order[(visited & has_successor)[order]]
 
-    def __call__(self, chosen: Array) -> Array:
-        roots = np.arange(len(chosen), dtype=np.int32)
-        _scan(chosen.copy(), self.order, self.later, self.beside, roots)
+    def __call__(self, selected: Array) -> Array:
+        roots = np.arange(len(selected), dtype=np.int32)
+        _scan(selected.copy(), self.order, self.next_in_time, self.next_in_space, roots)
         return roots
 
 
 @kernel
-def _find_next(place: Array, step: int, length: int, following: Array) -> None:
+def _find_next(sort_keys: Array, stride: int, axis_blocks: int, successors: Array) -> None:
     ahead = 0
-    for i in range(len(place)):
-        while ahead < len(place) - 1 and place[ahead] < place[i] + step:
+    for i in range(len(sort_keys)):
+        while ahead < len(sort_keys) - 1 and sort_keys[ahead] < sort_keys[i] + stride:
             ahead += 1
-        if place[ahead] == place[i] + step and place[i] // step % length < length - 1:
-            following[i] = ahead
+        if sort_keys[ahead] == sort_keys[i] + stride and sort_keys[i] // stride % axis_blocks < axis_blocks - 1:
+            successors[i] = ahead
 
 
 @kernel
-def _connect(chosen: Array, one: Array, other: Array, roots: Array) -> None:
+def _connect(selected: Array, sources: Array, targets: Array, roots: Array) -> None:
     for i in range(len(roots)):
-        roots[i] = i if chosen[i] else -1
-    for link in range(len(one)):
-        if chosen[one[link]] & chosen[other[link]]:
-            unite(roots, one[link], other[link])
+        roots[i] = i if selected[i] else -1
+    for link in range(len(sources)):
+        if selected[sources[link]] & selected[targets[link]]:
+            unite(roots, sources[link], targets[link])
     for i in range(len(roots)):
-        if chosen[i]:
-            roots[i] = roots[roots[i]]  # a parent comes before its child, so it already holds the root
+        if selected[i]:
+            roots[i] = roots[roots[i]]  # A parent comes before its child, so it already points to the root.
 
 
 @kernel
-def _scan(alive: Array, order: Array, later: Array, beside: Array, roots: Array) -> None:
-    """A group is deleted by clearing `alive` at its root."""
+def _scan(alive: Array, order: Array, next_in_time: Array, next_in_space: Array, roots: Array) -> None:
+    """Run the scan of `Scanned`. A group is deleted by clearing `alive` at its root."""
     for i in order:
         if not alive[find_root(roots, i)]:
             continue
         joined = 0
-        for other in (later[i], beside[i]):
-            if other >= 0 and alive[find_root(roots, other)]:
-                unite(roots, i, other)
+        for neighbour in (next_in_time[i], next_in_space[i]):
+            if neighbour >= 0 and alive[find_root(roots, neighbour)]:
+                unite(roots, i, neighbour)
                 joined += 1
         if joined == 2:
-            diagonal = beside[later[i]]
+            diagonal = next_in_space[next_in_time[i]]
             if diagonal >= 0 and alive[find_root(roots, diagonal)]:
                 unite(roots, i, diagonal)
             else:

@@ -1,4 +1,4 @@
-"""Local motifs: what every finder hands to grouping."""
+"""Local motifs: the patterns that are frequent within one block. Every finder produces them for the grouping step."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -15,77 +15,90 @@ KIND, BLOCK, COUNT, SERIES, WINDOWS = range(5)
 
 @dataclass(frozen=True)
 class LocalMotifs:
-    """Local motifs in block order, each of one *kind*: a word, a projected word, or a centre's surroundings."""
+    """Local motifs in block order.
 
-    rows: Array  # (local motifs, 5) int32: its KIND, BLOCK, COUNT of occurrences, SERIES with one, block's WINDOWS
-    positions: Array  # their occurrences, end to end, each by series and then time
-    keys: Array  # (kinds, limbs)
-    totals: Array  # windows of each kind, in local motifs or not
-    windows: int  # all windows of the blocks searched
-    blocks: int  # those blocks that have any
+    Each has a *kind*, which depends on the finder: a word, a projected word, or the windows that match one centre.
+    """
+
+    # Shape (local motifs, 5), int32. The columns are the KIND, the BLOCK, the COUNT of occurrences, the number of
+    # SERIES that have an occurrence, and the number of WINDOWS in the block.
+    rows: Array
+    positions: Array  # The occurrences of each local motif, concatenated. Each is sorted by series, then time.
+    keys: Array  # The key of each kind, with shape (kinds, limbs); see `words`.
+    totals: Array  # The number of windows of each kind, whether or not they are in a local motif.
+    windows: int  # The number of windows in all the blocks that were searched.
+    blocks: int  # The number of those blocks that have at least one window.
 
     @classmethod
     def count(
-        cls, kinds: Array, keys: Array, positions: Array, offsets: Array, first: int, times: int, least: tuple[int, int]
+        cls,
+        kinds: Array,
+        keys: Array,
+        positions: Array,
+        offsets: Array,
+        first_block: int,
+        times: int,
+        thresholds: tuple[int, int],
     ) -> Self:
-        """From each listed window's kind (-1 for none), keep what has `least` (occurrences, series) in its block."""
-        rows, kept = np.empty((len(kinds) // least[0], 5), np.int32), np.empty(len(kinds), np.int32)
+        """Find the local motifs, given the kind of each window (-1 for none).
+
+        `offsets` gives the start of each block's windows in `kinds` and `positions`. A kind is kept in a block if it
+        has at least σ occurrences there, in at least κ series, where `thresholds` is (σ, κ).
+        """
+        sigma, kappa = thresholds
+        rows, kept = np.empty((len(kinds) // sigma, 5), np.int32), np.empty(len(kinds), np.int32)
         tally = np.zeros((len(keys), 4), np.int32)
-        found, filled = _count(kinds, positions, offsets, first, times, least[0], least[1], tally, rows, kept)
-        return cls(
-            rows[:found],
-            kept[:filled],
-            keys,
-            tally[:, _TOTAL].copy(),
-            len(kinds),
-            int(np.count_nonzero(np.diff(offsets))),
-        )
+        n_rows, n_kept = _count_blocks(kinds, positions, offsets, first_block, times, sigma, kappa, tally, rows, kept)
+        nonempty_blocks = int(np.count_nonzero(np.diff(offsets)))
+        return cls(rows[:n_rows], kept[:n_kept], keys, tally[:, _TOTAL].copy(), len(kinds), nonempty_blocks)
 
     def split(self, buckets: int) -> list[Self]:
-        """The same local motifs in `buckets` parts, with a key always in the same part."""
+        """Split the local motifs into `buckets` parts by a hash of their key, so a key always gets the same part."""
         if buckets == 1:
             return [self]
         bucket = bucket_of(self.keys, buckets)
-        kinds, kind_offsets = order_by(bucket, buckets)
-        renumbered = np.empty(len(kinds), np.int32)
-        renumbered[kinds] = np.arange(len(kinds)) - kind_offsets[bucket[kinds]]
+        kind_order, kind_offsets = order_by(bucket, buckets)
+        renumbered = np.empty(len(kind_order), np.int32)
+        renumbered[kind_order] = np.arange(len(kind_order)) - kind_offsets[bucket[kind_order]]
         order, offsets = order_by(bucket[self.rows[:, KIND]], buckets)
         starts = offsets_of(self.rows[:, COUNT])
         parts = []
         for b in range(buckets):
-            chosen, own = order[offsets[b] : offsets[b + 1]], kinds[kind_offsets[b] : kind_offsets[b + 1]]
-            rows = self.rows.take(chosen, axis=0)
+            bucket_rows = order[offsets[b] : offsets[b + 1]]
+            bucket_kinds = kind_order[kind_offsets[b] : kind_offsets[b + 1]]
+            rows = self.rows.take(bucket_rows, axis=0)
             rows[:, KIND] = renumbered[rows[:, KIND]]
-            positions = take_runs(self.positions, starts[chosen], rows[:, COUNT].copy())
-            parts.append(
-                type(self)(rows, positions, self.keys.take(own, axis=0), self.totals[own], self.windows, self.blocks)
-            )
+            positions = take_runs(self.positions, starts[bucket_rows], rows[:, COUNT].copy())
+            keys, totals = self.keys.take(bucket_kinds, axis=0), self.totals[bucket_kinds]
+            parts.append(type(self)(rows, positions, keys, totals, self.windows, self.blocks))
         return parts
 
     @classmethod
     def join(cls, tiles: list[Self]) -> Self:
-        """The local motifs of consecutive tiles as one, with equal keys made one kind."""
+        """Concatenate the local motifs of consecutive tiles (ranges of blocks). Equal keys become one kind."""
         if len(tiles) == 1:
             return tiles[0]
         keys = np.concatenate([tile.keys for tile in tiles])
         numbers, firsts = number_words(keys)
         rows = np.concatenate([tile.rows for tile in tiles])
-        bases = offsets_of(np.array([len(tile.keys) for tile in tiles]))[:-1]
-        rows[:, KIND] = numbers[rows[:, KIND] + np.repeat(bases, [len(tile.rows) for tile in tiles])]
+        kind_offsets = offsets_of(np.array([len(tile.keys) for tile in tiles]))[:-1]
+        rows[:, KIND] = numbers[rows[:, KIND] + np.repeat(kind_offsets, [len(tile.rows) for tile in tiles])]
         totals = np.bincount(numbers, np.concatenate([tile.totals for tile in tiles]), len(firsts))
         positions = np.concatenate([tile.positions for tile in tiles])
         return cls(rows, positions, keys[firsts], totals, sum(t.windows for t in tiles), sum(t.blocks for t in tiles))
 
 
-_SEEN, _SERIES, _CURSOR, _TOTAL = range(4)
+# The columns of `tally`, which has a row for each kind: its windows and its series in the current block, where its next
+# position is written (-1 if it is not kept), and its windows in all blocks.
+_IN_BLOCK, _SERIES, _CURSOR, _TOTAL = range(4)
 
 
 @kernel
-def _count(
+def _count_blocks(
     kinds: Array,
     positions: Array,
     offsets: Array,
-    first: int,
+    first_block: int,
     times: int,
     sigma: int,
     kappa: int,
@@ -93,7 +106,11 @@ def _count(
     rows: Array,
     kept: Array,
 ) -> tuple[int, int]:
-    found = filled = 0
+    """Write the local motifs to `rows` and their positions to `kept`, and return how many of each were written.
+
+    Each block takes two passes: the first counts each kind, and the second copies out the kinds that are frequent.
+    """
+    n_rows = n_kept = 0
     for block in range(len(offsets) - 1):
         start, stop = offsets[block], offsets[block + 1]
         series_end = 0
@@ -103,26 +120,30 @@ def _count(
                 continue
             if positions[i] >= series_end:
                 series_end = (positions[i] // times + 1) * times
-            # Until the second pass, the cursor holds the end of the kind's latest series.
-            tally[kind, _SERIES] += (tally[kind, _SEEN] == 0) | (tally[kind, _CURSOR] != series_end)
+            # During the first pass, _CURSOR holds the end position of the last series in which the kind was seen.
+            tally[kind, _SERIES] += (tally[kind, _IN_BLOCK] == 0) | (tally[kind, _CURSOR] != series_end)
             tally[kind, _CURSOR] = series_end
-            tally[kind, _SEEN] += 1
+            tally[kind, _IN_BLOCK] += 1
         for i in range(start, stop):
             kind = kinds[i]
             if kind < 0:
                 continue
-            seen, series = tally[kind, _SEEN], tally[kind, _SERIES]
-            if seen:
-                tally[kind, _TOTAL] += seen
-                tally[kind, _SEEN] = tally[kind, _SERIES] = 0
+            occurrences, series = tally[kind, _IN_BLOCK], tally[kind, _SERIES]
+            if occurrences:
+                tally[kind, _TOTAL] += occurrences
+                tally[kind, _IN_BLOCK] = tally[kind, _SERIES] = 0
                 tally[kind, _CURSOR] = -1
-                if seen >= sigma and series >= kappa:
-                    rows[found, KIND], rows[found, BLOCK], rows[found, WINDOWS] = kind, first + block, stop - start
-                    rows[found, COUNT], rows[found, SERIES] = seen, series
-                    tally[kind, _CURSOR] = filled
-                    found += 1
-                    filled += seen
+                if occurrences >= sigma and series >= kappa:
+                    rows[n_rows, KIND], rows[n_rows, BLOCK], rows[n_rows, WINDOWS] = (
+                        kind,
+                        first_block + block,
+                        stop - start,
+                    )
+                    rows[n_rows, COUNT], rows[n_rows, SERIES] = occurrences, series
+                    tally[kind, _CURSOR] = n_kept
+                    n_rows += 1
+                    n_kept += occurrences
             if tally[kind, _CURSOR] >= 0:
                 kept[tally[kind, _CURSOR]] = positions[i]
                 tally[kind, _CURSOR] += 1
-    return found, filled
+    return n_rows, n_kept

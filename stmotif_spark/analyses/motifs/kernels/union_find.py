@@ -1,4 +1,4 @@
-"""Disjoint sets as a forest: `parent` leads from each member to the lowest of its set."""
+"""Union-find (disjoint sets). Following `parent` from any member leads to the root, the lowest member of its set."""
 
 import numpy as np
 
@@ -8,18 +8,19 @@ from stmotif_spark.compiled import kernel, wide
 
 @kernel
 def find_root(parent: Array, i: int) -> int:
-    # Unsigned indices need no check for a negative one, and two steps taken blind save guessing at a branch.
-    at = np.uint32(parent[np.uint32(parent[np.uint32(i)])])
-    while parent[at] != at:
-        parent[at] = above = parent[np.uint32(parent[at])]
-        at = np.uint32(above)
-    parent[np.uint32(i)] = at
-    return wide(at)
+    # Unsigned indices let numba skip its check for a negative index. Taking the first two steps unconditionally avoids
+    # mispredicted branches.
+    node = np.uint32(parent[np.uint32(parent[np.uint32(i)])])
+    while parent[node] != node:
+        parent[node] = grandparent = parent[np.uint32(parent[node])]
+        node = np.uint32(grandparent)
+    parent[np.uint32(i)] = node
+    return wide(node)
 
 
 @kernel
-def unite(parent: Array, one: int, other: int) -> bool:
-    """Join two sets under the lower root. False if they were one already."""
-    one, other = find_root(parent, wide(one)), find_root(parent, wide(other))
-    parent[np.uint32(max(one, other))] = min(one, other)
-    return one != other
+def unite(parent: Array, a: int, b: int) -> bool:
+    """Merge the sets of a and b under the lower root. Returns False if they were already the same set."""
+    a, b = find_root(parent, wide(a)), find_root(parent, wide(b))
+    parent[np.uint32(max(a, b))] = min(a, b)
+    return a != b

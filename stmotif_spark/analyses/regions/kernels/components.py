@@ -1,4 +1,4 @@
-"""Principal components of the correlation between series, rotated so that each is a region."""
+"""Principal components of the correlation between series, rotated so that each component describes one region."""
 
 import numpy as np
 from scipy import linalg
@@ -6,45 +6,59 @@ from scipy.sparse.linalg import svds
 
 from stmotif_spark.arrays import Array, spans
 
-EXACT_SIZE = 4_000  # the largest matrix of products that is formed and decomposed whole
-_PLAIN_STEPS = 30  # of varimax, which settle where it is heading
-_CELLS = 1 << 22  # of the features, taken at once
+EXACT_SIZE = 4_000  # The largest side of a Gram matrix that is built and decomposed in full.
+_STEPS_BEFORE_MOMENTUM = 30  # Varimax takes this many plain steps first, which decide the optimum it heads for.
+_CHUNK_VALUES = 1 << 22  # This many values of the feature matrix are processed at once.
 
 
-def principal_loadings(unit: Array, least: float, most: int | None) -> tuple[Array, Array]:
-    """Falling eigenvalues, at or above `least`, of `unit @ unit.T`, and its eigenvectors scaled by their roots.
+def principal_loadings(unit_rows: Array, min_eigenvalue: float, max_components: int | None) -> tuple[Array, Array]:
+    """Return the eigenvalues of the series' correlation matrix, largest first, and the loadings.
 
-    `unit` is (series, features) with rows of mean 0 and norm 1, so that product is their correlation matrix. It is
-    formed only where series are few. Where features are many too, only the `most` leading components are sought.
+    Only eigenvalues of at least `min_eigenvalue` are kept. The loadings are the eigenvectors, each scaled by the square
+    root of its eigenvalue. `unit_rows` has shape (series, features) and rows of mean 0 and norm 1, so the correlation
+    matrix is `unit_rows @ unit_rows.T`. That matrix is built only if there are few series. If there are many series and
+    many features, an iterative solver finds only the first `max_components` components.
     """
-    series, features = unit.shape
+    series, features = unit_rows.shape
     if series <= min(features, EXACT_SIZE):
-        values, vectors = _leading(_gram(unit.T), least, most)
-        return values, vectors * np.sqrt(values)
+        eigenvalues, vectors = _leading_eigenpairs(_gram(unit_rows.T), min_eigenvalue, max_components)
+        return eigenvalues, vectors * np.sqrt(eigenvalues)
     if features <= EXACT_SIZE:
-        values, vectors = _leading(_gram(unit), least, most)
-        return values, np.concatenate([unit[part] @ vectors for part in _parts(unit)])
-    assert most is not None
-    start = np.random.default_rng(0).normal(size=min(unit.shape)).astype(unit.dtype)
-    vectors, roots, _ = svds(unit, min(most, len(start) - 1), tol=1e-4, v0=start, return_singular_vectors="u")
-    order = np.argsort(-roots)[: np.count_nonzero(roots * roots > eigenvalue_floor(least))]
-    return np.square(roots[order], dtype=np.float64), vectors[:, order] * roots[order].astype(np.float64)
+        eigenvalues, vectors = _leading_eigenpairs(_gram(unit_rows), min_eigenvalue, max_components)
+        return eigenvalues, np.concatenate([unit_rows[rows] @ vectors for rows in _row_chunks(unit_rows)])
+    assert max_components is not None
+    start = np.random.default_rng(0).normal(size=min(unit_rows.shape)).astype(unit_rows.dtype)
+    vectors, singular_values, _ = svds(
+        unit_rows, min(max_components, len(start) - 1), tol=1e-4, v0=start, return_singular_vectors="u"
+    )
+    order = np.argsort(-singular_values)[
+        : np.count_nonzero(singular_values * singular_values > eigenvalue_floor(min_eigenvalue))
+    ]
+    return np.square(singular_values[order], dtype=np.float64), vectors[:, order] * singular_values[order].astype(
+        np.float64
+    )
 
 
 def varimax(loadings: Array) -> Array:
-    """Rotated to maximise the variance of their squares; by falling variance explained, each with a positive sum."""
+    """Rotate the loadings to maximise the variance of their squares.
+
+    The components are returned in decreasing order of variance explained, each signed so that its sum is positive.
+    """
     rotation = previous = np.eye(loadings.shape[1])
-    run = -_PLAIN_STEPS
+    momentum_steps = -_STEPS_BEFORE_MOMENTUM
     for _ in range(2_000 if loadings.shape[1] > 1 else 0):
-        # Hundreds of components creep for thousands of steps. Momentum, dropped when it overshoots, ends that.
-        ahead = rotation + min(max(run, 0) / (abs(run) + 3), 0.85) * (rotation - previous)
-        rotated = loadings @ ahead
+        # With hundreds of components, the plain iteration needs thousands of steps. Momentum speeds it up, and is reset
+        # whenever a step overshoots.
+        momentum = min(max(momentum_steps, 0) / (abs(momentum_steps) + 3), 0.85)
+        extrapolated = rotation + momentum * (rotation - previous)
+        rotated = loadings @ extrapolated
         squares = rotated * rotated
         gradient = loadings.T @ (rotated * (squares - squares.mean(axis=0)))
-        # A pull towards the present rotation: without it, two clean regions make the step overshoot for ever.
-        left, _, right = np.linalg.svd(gradient + 0.2 * np.square(squares).sum(axis=0) * ahead)
+        # The second term pulls towards the current rotation. Without it, data with two clearly separated regions makes
+        # every step overshoot, and the iteration never converges.
+        left, _, right = np.linalg.svd(gradient + 0.2 * np.square(squares).sum(axis=0) * extrapolated)
         previous, rotation = rotation, left @ right
-        run = 0 if np.vdot(rotation - ahead, rotation - previous) < 0 else run + 1
+        momentum_steps = 0 if np.vdot(rotation - extrapolated, rotation - previous) < 0 else momentum_steps + 1
         if np.abs(rotation - previous).max() < 1e-7:
             break
     rotated = loadings @ rotation
@@ -52,24 +66,27 @@ def varimax(loadings: Array) -> Array:
     return np.asarray(rotated * np.where(rotated.sum(axis=0) < 0, -1, 1))
 
 
-def _leading(gram: Array, least: float, most: int | None) -> tuple[Array, Array]:
-    values, vectors = linalg.eigh(gram, subset_by_value=(eigenvalue_floor(least), np.inf))
-    return values[::-1][:most], vectors[:, ::-1][:, :most]
+def _leading_eigenpairs(gram: Array, min_eigenvalue: float, max_components: int | None) -> tuple[Array, Array]:
+    eigenvalues, vectors = linalg.eigh(gram, subset_by_value=(eigenvalue_floor(min_eigenvalue), np.inf))
+    return eigenvalues[::-1][:max_components], vectors[:, ::-1][:, :max_components]
 
 
-def eigenvalue_floor(least: float) -> float:
-    """An eigenvalue that rounding has put just under `least` counts, and one that is 0 but for rounding does not."""
-    return max(least * (1 - 1e-9), 1e-9)
+def eigenvalue_floor(min_eigenvalue: float) -> float:
+    """Return the threshold to compare eigenvalues with, allowing for rounding.
+
+    It admits an eigenvalue that was rounded to just under `min_eigenvalue`, and rejects one that is really 0.
+    """
+    return max(min_eigenvalue * (1 - 1e-9), 1e-9)
 
 
-def _parts(matrix: Array) -> list[slice]:
-    return [slice(*part) for part in spans(len(matrix), _CELLS // matrix.shape[1])]
+def _row_chunks(matrix: Array) -> list[slice]:
+    return [slice(*span) for span in spans(len(matrix), _CHUNK_VALUES // matrix.shape[1])]
 
 
 def _gram(matrix: Array) -> Array:
-    """`matrix.T @ matrix`."""
+    """Return `matrix.T @ matrix`, accumulated in float64 one chunk of rows at a time."""
     gram = np.zeros((matrix.shape[1],) * 2)
-    for part in _parts(matrix):
-        rows = matrix[part].astype(np.float64, copy=False)
+    for chunk in _row_chunks(matrix):
+        rows = matrix[chunk].astype(np.float64, copy=False)
         gram += rows.T @ rows
     return gram

@@ -1,4 +1,4 @@
-"""What the methods for motif sets in one series share."""
+"""Code shared by the methods that find motif sets in one series."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -18,105 +18,118 @@ from stmotif_spark.kernels.distance import (
 )
 from stmotif_spark.kernels.pairs import SLACK, best_matches, closest_pair, matches_of, row_of, take
 
-TIE_BREAK = 1e-7  # the most that is added to a correlation
+TIE_BREAK = 1e-7  # The largest amount that `Series.windows` adds to a correlation in order to break ties.
 
 
 class MotifSet(NamedTuple):
     length: int
-    starts: Array  # the centre first
-    distances: Array  # to the centre
+    starts: Array  # The start of each occurrence. The centre comes first.
+    distances: Array  # The distance of each occurrence from the centre.
 
 
 class Series:
-    """One series, and what several configurations can share of it."""
+    """One series, with a cache of its matrix profiles so that several configurations can share them."""
 
     def __init__(self, values: Array, threads: int) -> None:
         self.values, self.threads = values, threads
         self._profiles: dict[int, Array] = {}
 
     def windows(self, length: int) -> Windows:
-        w = windows_of(self.values, length)
-        # On a flat background every shift of a pattern repeats exactly. This much settles it for the fullest.
-        w.inverse[:] *= 1 + TIE_BREAK / 2 * (np.fmin.reduce(w.inverse, initial=np.inf) / w.inverse) ** 2
-        return w
+        windows = windows_of(self.values, length)
+        # On a flat background, every shift of a pattern repeats exactly, so the shifts tie. Raising each window's
+        # correlations slightly, in proportion to its energy, makes the shift that holds most of the pattern win.
+        relative_energy = (np.fmin.reduce(windows.inverse, initial=np.inf) / windows.inverse) ** 2
+        windows.inverse[:] *= 1 + TIE_BREAK / 2 * relative_energy
+        return windows
 
-    def profile(self, w: Windows) -> Array:
-        """Each window's best correlation with one that it does not overlap."""
-        if w.length not in self._profiles:
-            self._profiles[w.length] = best_correlations(w, w.length, self.threads)[0]
-        return self._profiles[w.length].copy()
-
-
-def set_of(w: Windows, starts: Array, centres: Sequence[int]) -> MotifSet:
-    apart = [distances(w, starts, np.full(len(starts), centre)) for centre in centres]
-    return MotifSet(w.length, starts, np.min(apart, axis=0))
+    def profile(self, windows: Windows) -> Array:
+        """Return each window's best correlation with a window that it does not overlap."""
+        if windows.length not in self._profiles:
+            self._profiles[windows.length] = best_correlations(windows, windows.length, self.threads)[0]
+        return self._profiles[windows.length].copy()
 
 
-def sets_from_pairs(lengths: list[Windows], bounds: list[Array], ratio: float, both: bool) -> Iterator[MotifSet]:
-    """Again and again: the closest free pair of any length, and all within `ratio` times its distance.
+def set_of(windows: Windows, starts: Array, centres: Sequence[int]) -> MotifSet:
+    """Build a motif set, measuring each occurrence's distance to the nearest of `centres`."""
+    centre_distances = [distances(windows, starts, np.full(len(starts), centre)) for centre in centres]
+    return MotifSet(windows.length, starts, np.min(centre_distances, axis=0))
 
-    The highest correlation is the least distance / √length. Distance is to the earlier window, or the nearer of `both`.
+
+def sets_from_pairs(
+    windows_by_length: list[Windows], bounds: list[Array], ratio: float, both: bool
+) -> Iterator[MotifSet]:
+    """Repeatedly yield the closest unused pair of any length, with all windows within `ratio` times its distance.
+
+    Lengths are compared by correlation: the highest correlation is the least distance / √length. A window's distance is
+    measured to the earlier window of the pair or, if `both` is true, to the nearer of the two.
     """
     while True:
-        w, pair, best = lengths[0], (-1, -1), NONE
-        for own, bound in sorted(zip(lengths, bounds, strict=True), key=lambda both: -both[1].max(initial=NONE)):
-            first, second, correlation = closest_pair(own, bound, max(best - SLACK, NONE))
-            if first >= 0 and (correlation > best + SLACK or own.length > w.length):  # of equals, the longer
-                w, pair, best = own, (first, second), correlation
+        windows, pair, best = windows_by_length[0], (-1, -1), NONE
+        candidates = zip(windows_by_length, bounds, strict=True)
+        for candidate, bound in sorted(candidates, key=lambda item: -item[1].max(initial=NONE)):
+            first, second, correlation = closest_pair(candidate, bound, max(best - SLACK, NONE))
+            # If two lengths correlate equally well, the longer one wins.
+            if first >= 0 and (correlation > best + SLACK or candidate.length > windows.length):
+                windows, pair, best = candidate, (first, second), correlation
         if best == NONE:
             return
         centres = pair if both else pair[:1]
-        row = np.fmax.reduce([row_of(w, centre) for centre in centres])
-        starts = matches_of(w, pair[0], row, 1 - ratio**2 * max(1 - best, 0))
-        yield set_of(w, starts, centres)
-        for own in lengths:
-            take(own, starts, w.length)
+        row = np.fmax.reduce([row_of(windows, centre) for centre in centres])
+        starts = matches_of(windows, pair[0], row, 1 - ratio**2 * max(1 - best, 0))
+        yield set_of(windows, starts, centres)
+        for other in windows_by_length:
+            take(other, starts, windows.length)
 
 
 @kernel
-def count_matches(w: Windows, floor: float) -> Array:
-    """For each window, the most matches that overlap neither it nor each other."""
-    count = len(w.mean)
+def count_matches(windows: Windows, threshold: float) -> Array:
+    """Return, for each window, the largest number of matches that overlap neither it nor each other."""
+    count = len(windows.mean)
     matches, row, diagonals = np.zeros(count, np.int64), np.zeros(count), np.zeros(2 * count)
     for i in range(count):
-        whole_row(w, i, diagonals, row)
+        whole_row(windows, i, diagonals, row)
         j = 0
         while j < count:
-            if row[j] >= floor - SLACK and abs(j - i) >= w.length:
+            if row[j] >= threshold - SLACK and abs(j - i) >= windows.length:
                 matches[i] += 1
-                j += w.length
+                j += windows.length
             else:
                 j += 1
     return matches
 
 
 @kernel
-def tightest_sets(w: Windows, most: int) -> tuple[Array, Array]:
-    """For each k up to `most`: of every window with its k − 1 nearest, the set whose least correlation is highest.
+def tightest_sets(windows: Windows, max_size: int) -> tuple[Array, Array]:
+    """For each k up to `max_size`, find the tightest set that consists of a window and its k − 1 nearest neighbours.
 
-    Returns that correlation (NONE where there is no such set) and the set, at index k.
+    A set's tightness is the lowest correlation between two of its members. Returns two arrays indexed by k: the best
+    tightness (NONE where there is no such set), and the starts of that set's windows.
     """
-    count = len(w.mean)
-    least, sets = np.zeros(most + 1), np.zeros((most + 1, most), np.int64)
-    least[:] = NONE
-    row, diagonals, found = np.zeros(count), np.zeros(2 * count), np.zeros(count, np.int64)
+    count = len(windows.mean)
+    best_tightness, sets = np.zeros(max_size + 1), np.zeros((max_size + 1, max_size), np.int64)
+    best_tightness[:] = NONE
+    row, diagonals, matches = np.zeros(count), np.zeros(2 * count), np.zeros(count, np.int64)
     for i in range(count):
-        whole_row(w, i, diagonals, row)
-        if not w.inverse[i] > 0:
+        whole_row(windows, i, diagonals, row)
+        if not windows.inverse[i] > 0:
             continue
         row[i] = 2.0
-        size = best_matches(row, least[most], w.length, most, found)
-        while size > 1 and row[found[size - 1]] <= least[size] + SLACK:
-            size -= 1  # a set is no tighter than its centre's farthest neighbour
-        own = 2.0
+        size = best_matches(row, best_tightness[max_size], windows.length, max_size, matches)
+        # Skip sizes that cannot improve: a set is no tighter than its centre's correlation with its farthest member.
+        while size > 1 and row[matches[size - 1]] <= best_tightness[size] + SLACK:
+            size -= 1
+        tightness = 2.0
         for k in range(2, size + 1):
-            newest = found[k - 1]
+            newest = matches[k - 1]
             for n in range(k - 1):
-                own = min(own, covariance(w, newest, found[n]) * w.inverse[newest] * w.inverse[found[n]])
-            if own <= least[size]:
+                tightness = min(
+                    tightness,
+                    covariance(windows, newest, matches[n]) * windows.inverse[newest] * windows.inverse[matches[n]],
+                )
+            if tightness <= best_tightness[size]:
                 break
-            if own > least[k] + SLACK:
-                least[k] = own
+            if tightness > best_tightness[k] + SLACK:
+                best_tightness[k] = tightness
                 for n in range(k):
-                    sets[k, n] = found[n]
-    return least, sets
+                    sets[k, n] = matches[n]
+    return best_tightness, sets

@@ -1,1 +1,4 @@
-"""The edges between a group's occurrences, whose mean length gives its proximity. `measures` picks the way."""
+"""Algorithms that find the edges between a group's occurrences, whose mean length gives the group's proximity.
+
+`measures` chooses which algorithm to use for each group.
+"""

@@ -1,4 +1,7 @@
-"""Edges of any length, by Borůvka's rounds over a k-d tree: in each, every component takes its shortest edge out."""
+"""Borůvka's minimum spanning tree algorithm on a k-d tree. Unlike the grid methods, it finds edges of any length.
+
+In each round, every component takes its shortest edge to another component.
+"""
 
 import math
 
@@ -8,91 +11,107 @@ from stmotif_spark.analyses.motifs.kernels.union_find import find_root, unite
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel, wide
 
-_LABEL = 3
-_LEAF = 40
-_FAR = 1 << 62
-_DEPTH = 320  # of two nodes together: a level halves one of four ranges under 2**31
-# A node: its box (3 lows, 3 highs), its points, its first child (0 for a leaf), and their one component or -1.
-_HIGH, _START, _STOP, _CHILD, _OWNER, _FIELDS = 3, 6, 7, 8, 9, 10
+_LABEL = 3  # The column of `points` that holds the label of each point's component.
+_LEAF_SIZE = 40
+_INFINITY = 1 << 62
+# The search descends two nodes at once, so the stack must hold twice the tree's depth. Each level of the tree halves
+# one of four ranges (x, y, time and label), and each range is under 2**31.
+_STACK_SIZE = 320
+# The columns of `nodes`: the bounding box (three lower bounds, then three upper bounds from _HIGH), the node's range of
+# points, its first child (0 for a leaf), and the component of all its points (-1 if they are in several).
+_HIGH, _START, _STOP, _CHILD, _COMPONENT, _FIELDS = 3, 6, 7, 8, 9, 10
 
 
 @kernel
-def boruvka(points: Array, n: int, box: Array, whole: bool, parent: Array) -> tuple[float, int]:
-    """The length and number of the edges that span the first n `points`, rows of (x, y, time, component).
+def boruvka(points: Array, n: int, box: Array, spanning: bool, parent: Array) -> tuple[float, int]:
+    """Return the total length and the number of the edges that connect the components of the first n `points`.
 
-    If not `whole`, only of the first round: each point's edge to its nearest, the lowest component among equals.
-    `parent` is scratch, with a place for each component.
+    `points` has rows of (x, y, time, component label). If `spanning` is false, only the first round is run: it takes
+    each point's edge to its nearest neighbour, and the lowest label wins a tie. `parent` is scratch space with an entry
+    for each label.
     """
-    nodes, labels = _build(points, n, box), 0
+    nodes, label_count = _build_tree(points, n, box), 0
     for i in range(n):
-        labels = max(labels, points[i, _LABEL] + 1)
-    sizes, live, count = np.zeros(labels, np.int32), np.empty(n, np.int32), 0
+        label_count = max(label_count, points[i, _LABEL] + 1)
+    sizes, active, active_count = np.zeros(label_count, np.int32), np.empty(n, np.int32), 0
     for i in range(n):
-        live[count] = parent[points[i, _LABEL]] = label = points[i, _LABEL]
-        count += sizes[label] == 0
+        active[active_count] = parent[points[i, _LABEL]] = label = points[i, _LABEL]
+        active_count += sizes[label] == 0
         sizes[label] += 1
-    near, best, stack = np.empty(labels, np.int32), np.empty(labels, np.int64), np.empty((_DEPTH, 2), np.int32)
+    nearest, shortest, stack = (
+        np.empty(label_count, np.int32),
+        np.empty(label_count, np.int64),
+        np.empty((_STACK_SIZE, 2), np.int32),
+    )
     length, edges = 0.0, 0
-    while count > 1:
-        largest = live[0]
-        for label in live[:count]:
-            near[label], best[label] = 0, _FAR
+    while active_count > 1:
+        largest = active[0]
+        for label in active[:active_count]:
+            nearest[label], shortest[label] = 0, _INFINITY
             largest = label if sizes[label] > sizes[largest] else largest
-        if whole:
-            best[largest] = 0  # it has the most to search, and the others will find it
+        if spanning:
+            # Skip the largest component. It has the most points to search from, and the others will find it.
+            shortest[largest] = 0
         for node in range(len(nodes) - 1, -1, -1):
             child = nodes[node, _CHILD]
             if not child:
-                nodes[node, _OWNER] = parent[nodes[node, _OWNER]]
+                nodes[node, _COMPONENT] = parent[nodes[node, _COMPONENT]]
             else:
-                nodes[node, _OWNER] = nodes[child, _OWNER] if nodes[child, _OWNER] == nodes[child + 1, _OWNER] else -1
-        _search(points, nodes, near, best, stack, not whole)
-        for label in live[:count]:
-            if best[label] and unite(parent, label, near[label]):
-                length, edges = length + math.sqrt(best[label]), edges + 1
-        if not whole:
+                nodes[node, _COMPONENT] = (
+                    nodes[child, _COMPONENT] if nodes[child, _COMPONENT] == nodes[child + 1, _COMPONENT] else -1
+                )
+        _find_shortest_edges(points, nodes, nearest, shortest, stack, not spanning)
+        for label in active[:active_count]:
+            if shortest[label] and unite(parent, label, nearest[label]):
+                length, edges = length + math.sqrt(shortest[label]), edges + 1
+        if not spanning:
             break
-        joined, count = count, 0
-        for label in live[:joined]:
+        previous_count, active_count = active_count, 0
+        for label in active[:previous_count]:
             parent[label] = root = find_root(parent, wide(label))
             sizes[root] += sizes[label] * (root != label)
-            live[count] = label
-            count += root == label
+            active[active_count] = label
+            active_count += root == label
     return length, edges
 
 
 @kernel
-def _build(points: Array, n: int, box: Array) -> Array:
-    """Halve boxes, reordering the points, until each leaf is small and of one component. Then shrink them to fit."""
-    nodes, halves = np.empty((2 * n, _FIELDS), np.int32), points.view(np.int64)
+def _build_tree(points: Array, n: int, box: Array) -> Array:
+    """Build the k-d tree, reordering the points, and return its nodes.
+
+    Boxes are halved until each leaf is small and holds a single component. Then each box is shrunk to fit its points.
+    """
+    # `packed` views each point as two int64 values, so that a swap moves two values instead of four.
+    nodes, packed = np.empty((2 * n, _FIELDS), np.int32), points.view(np.int64)
     for axis in range(3):
         nodes[0, axis], nodes[0, _HIGH + axis] = box[0, axis], box[1, axis]
     nodes[0, _START], nodes[0, _STOP] = 0, n
-    node, used = 0, 1
-    while node < used:
+    node, node_count = 0, 1
+    while node < node_count:
         start, stop, axis = np.uint32(nodes[node, _START]), np.uint32(nodes[node, _STOP]), 0
-        for other in (1, 2):
-            if nodes[node, _HIGH + other] - nodes[node, other] > nodes[node, _HIGH + axis] - nodes[node, axis]:
-                axis = other
+        for candidate in (1, 2):
+            if nodes[node, _HIGH + candidate] - nodes[node, candidate] > nodes[node, _HIGH + axis] - nodes[node, axis]:
+                axis = candidate
         middle = (nodes[node, axis] + nodes[node, _HIGH + axis]) // 2
-        if stop - start <= _LEAF:
+        if stop - start <= _LEAF_SIZE:
             low = high = points[start, _LABEL]
             for i in range(start, stop):
                 low, high = min(low, points[i, _LABEL]), max(high, points[i, _LABEL])
             if low == high:
-                nodes[node, _CHILD], nodes[node, _OWNER] = 0, low
+                nodes[node, _CHILD], nodes[node, _COMPONENT] = 0, low
                 node += 1
                 continue
-            of_two = 0
+            with_end_labels = 0
             for i in range(start, stop):
-                of_two += (points[i, _LABEL] == low) | (points[i, _LABEL] == high)
-            if 2 * of_two > stop - start:  # a few components, each of which is a clump
+                with_end_labels += (points[i, _LABEL] == low) | (points[i, _LABEL] == high)
+            # If most points have one of two labels, the node holds a few compact components. Split it by label.
+            if 2 * with_end_labels > stop - start:
                 axis, middle = _LABEL, (low + high) // 2
         split = start
         for i in range(start, stop):
-            below, front, back = points[i, np.uint32(axis)] <= middle, halves[i, 0], halves[i, 1]
-            halves[i, 0], halves[i, 1] = halves[split, 0], halves[split, 1]
-            halves[split, 0], halves[split, 1] = front, back
+            below, first_half, second_half = points[i, np.uint32(axis)] <= middle, packed[i, 0], packed[i, 1]
+            packed[i, 0], packed[i, 1] = packed[split, 0], packed[split, 1]
+            packed[split, 0], packed[split, 1] = first_half, second_half
             split = np.uint32(split + below)
         if split == start:
             nodes[node, axis] = middle + 1
@@ -100,13 +119,13 @@ def _build(points: Array, n: int, box: Array) -> Array:
             nodes[node, _HIGH + axis] = middle
         else:
             for field in range(_CHILD):
-                nodes[used, field] = nodes[used + 1, field] = nodes[node, field]
+                nodes[node_count, field] = nodes[node_count + 1, field] = nodes[node, field]
             if axis != _LABEL:
-                nodes[used, _HIGH + axis], nodes[used + 1, axis] = middle, middle + 1
-            nodes[used, _STOP] = nodes[used + 1, _START] = split
-            nodes[node, _CHILD] = used
-            node, used = node + 1, used + 2
-    for node in range(used - 1, -1, -1):
+                nodes[node_count, _HIGH + axis], nodes[node_count + 1, axis] = middle, middle + 1
+            nodes[node_count, _STOP] = nodes[node_count + 1, _START] = split
+            nodes[node, _CHILD] = node_count
+            node, node_count = node + 1, node_count + 2
+    for node in range(node_count - 1, -1, -1):
         child = nodes[node, _CHILD]
         for axis in range(3):
             if child:
@@ -117,56 +136,58 @@ def _build(points: Array, n: int, box: Array) -> Array:
                 for i in range(np.uint32(nodes[node, _START]), np.uint32(nodes[node, _STOP])):
                     low, high = min(low, points[i, axis]), max(high, points[i, axis])
             nodes[node, axis], nodes[node, _HIGH + axis] = low, high
-    return nodes[:used]
+    return nodes[:node_count]
 
 
 @kernel
-def _search(points: Array, nodes: Array, near: Array, best: Array, stack: Array, ties: bool) -> None:
-    """Find each component's shortest edge out: its squared length, `best`, and the component `near` its other end.
+def _find_shortest_edges(
+    points: Array, nodes: Array, nearest: Array, shortest: Array, stack: Array, break_ties: bool
+) -> None:
+    """Find each component's shortest outgoing edge: its squared length (`shortest`) and far component (`nearest`).
 
-    Each largest node that has an owner walks the tree once, for all its points.
+    Each maximal node whose points are all in one component is a `source`, and walks the tree once for all its points.
     """
-    for turn in range(2 * len(nodes)):
-        if nodes[turn // 2, _OWNER] >= 0:
+    for child_slot in range(2 * len(nodes)):
+        if nodes[child_slot // 2, _COMPONENT] >= 0:
             continue
-        depth, stack[0, 0], stack[0, 1] = 1, nodes[turn // 2, _CHILD] + turn % 2, 0
-        owner = nodes[stack[0, 0], _OWNER]
-        while depth and owner >= 0:
+        depth, stack[0, 0], stack[0, 1] = 1, nodes[child_slot // 2, _CHILD] + child_slot % 2, 0
+        component = nodes[stack[0, 0], _COMPONENT]
+        while depth and component >= 0:
             depth -= 1
-            own, node = stack[depth, 0], stack[depth, 1]
-            while nodes[node, _OWNER] != owner:
-                limit = best[owner] + (ties and nodes[node, _OWNER] < near[owner])
-                dx = max(nodes[node, 0] - nodes[own, _HIGH], nodes[own, 0] - nodes[node, _HIGH], 0)
-                dy = max(nodes[node, 1] - nodes[own, _HIGH + 1], nodes[own, 1] - nodes[node, _HIGH + 1], 0)
-                dt = max(nodes[node, 2] - nodes[own, _HIGH + 2], nodes[own, 2] - nodes[node, _HIGH + 2], 0)
+            source, target = stack[depth, 0], stack[depth, 1]
+            while nodes[target, _COMPONENT] != component:
+                limit = shortest[component] + (break_ties and nodes[target, _COMPONENT] < nearest[component])
+                dx = max(nodes[target, 0] - nodes[source, _HIGH], nodes[source, 0] - nodes[target, _HIGH], 0)
+                dy = max(nodes[target, 1] - nodes[source, _HIGH + 1], nodes[source, 1] - nodes[target, _HIGH + 1], 0)
+                dt = max(nodes[target, 2] - nodes[source, _HIGH + 2], nodes[source, 2] - nodes[target, _HIGH + 2], 0)
                 if dx * dx + dy * dy + dt * dt >= limit:
                     break
-                start, stop, child = nodes[own, _START], nodes[own, _STOP], nodes[node, _CHILD]
-                if nodes[own, _CHILD] and (not child or stop - start > nodes[node, _STOP] - nodes[node, _START]):
-                    child = nodes[own, _CHILD]
-                    after = nodes[node, _START] >= nodes[child, _STOP]
-                    stack[depth, 0], stack[depth, 1], own = child + 1 - after, node, child + after
-                elif child:  # the child on the searcher's side first
+                start, stop, child = nodes[source, _START], nodes[source, _STOP], nodes[target, _CHILD]
+                if nodes[source, _CHILD] and (not child or stop - start > nodes[target, _STOP] - nodes[target, _START]):
+                    child = nodes[source, _CHILD]
+                    after = nodes[target, _START] >= nodes[child, _STOP]
+                    stack[depth, 0], stack[depth, 1], source = child + 1 - after, target, child + after
+                elif child:  # Visit the child on the source's side first.
                     after = start >= nodes[child, _STOP]
-                    stack[depth, 0], stack[depth, 1], node = own, child + 1 - after, child + after
+                    stack[depth, 0], stack[depth, 1], target = source, child + 1 - after, child + after
                 else:
-                    square = _least_square(points, nodes, wide(own), wide(node), limit)
+                    square = _leaf_squared_distance(points, nodes, wide(source), wide(target), limit)
                     if square < limit:
-                        near[owner], best[owner] = nodes[node, _OWNER], square
+                        nearest[component], shortest[component] = nodes[target, _COMPONENT], square
                     break
                 depth += 1
 
 
 @kernel
-def _least_square(points: Array, nodes: Array, leaf: int, other: int, limit: int) -> int:
-    """The least squared distance between two leaves, or `limit` if that is less."""
+def _leaf_squared_distance(points: Array, nodes: Array, leaf: int, other_leaf: int, limit: int) -> int:
+    """Return the smallest squared distance between the points of two leaves, or `limit` if that is smaller."""
     for i in range(np.uint32(nodes[leaf, _START]), np.uint32(nodes[leaf, _STOP])):
         x, y, t = points[i, 0], points[i, 1], points[i, 2]
-        dx = max(nodes[other, 0] - x, x - nodes[other, _HIGH], 0)
-        dy = max(nodes[other, 1] - y, y - nodes[other, _HIGH + 1], 0)
-        dt = max(nodes[other, 2] - t, t - nodes[other, _HIGH + 2], 0)
+        dx = max(nodes[other_leaf, 0] - x, x - nodes[other_leaf, _HIGH], 0)
+        dy = max(nodes[other_leaf, 1] - y, y - nodes[other_leaf, _HIGH + 1], 0)
+        dt = max(nodes[other_leaf, 2] - t, t - nodes[other_leaf, _HIGH + 2], 0)
         if dx * dx + dy * dy + dt * dt < limit:
-            for j in range(np.uint32(nodes[other, _START]), np.uint32(nodes[other, _STOP])):
+            for j in range(np.uint32(nodes[other_leaf, _START]), np.uint32(nodes[other_leaf, _STOP])):
                 dx, dy, dt = points[j, 0] - x, points[j, 1] - y, points[j, 2] - t
                 limit = min(limit, dx * dx + dy * dy + dt * dt)
     return limit
