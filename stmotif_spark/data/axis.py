@@ -1,13 +1,18 @@
-"""A named axis: its labels, and finding places on it by label."""
+"""A named axis with its labels, and the lookup of positions by label."""
+
+from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.errors import UserError, listed, suggest
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 TIME_NAMES = frozenset(
     {"time", "times", "t", "date", "dates", "datetime", "date_time", "date time", "timestamp", "valid_time"}
@@ -17,14 +22,19 @@ LATITUDE_NAMES, LONGITUDE_NAMES = ("latitude", "lat"), ("longitude", "lon", "lon
 
 
 def plain_name(name: object) -> str:
-    """A column or axis name without case, padding or a unit in brackets."""
+    """Return a column or axis name in lower case, without surrounding spaces or a trailing unit in brackets."""
     return re.sub(r"\s*[(\[].*[)\]]$", "", str(name).strip()).casefold()
 
 
 @dataclass(frozen=True, eq=False)
 class Axis:
+    """One dimension of the data.
+
+    `values` holds numbers, text, datetime64 or cftime dates. It is a range if the file gives only positions.
+    """
+
     name: str
-    values: Array | range  # numbers, text, datetime64 or cftime dates; a range where the file gives only positions
+    values: Array | range
     unit: str = ""
 
     def __len__(self) -> int:
@@ -32,19 +42,20 @@ class Axis:
 
     @property
     def array(self) -> Array:
-        given = self.values
-        return np.arange(given.start, given.stop, given.step) if isinstance(given, range) else given
+        values = self.values
+        return np.arange(values.start, values.stop, values.step) if isinstance(values, range) else values
 
     @property
     def dated(self) -> bool:
-        given = self.values
-        return not isinstance(given, range) and (given.dtype.kind == "M" or hasattr(given[0], "calendar"))
+        """Whether the values are datetime64 or cftime dates."""
+        values = self.values
+        return not isinstance(values, range) and (values.dtype.kind == "M" or hasattr(values[0], "calendar"))
 
-    def take(self, index: Array | slice) -> "Axis":
+    def take(self, index: Array | slice) -> Axis:
         return Axis(self.name, self.values[index] if isinstance(index, slice) else self.array[index], self.unit)
 
-    def labels(self) -> Any:
-        """Arrow strings. Dates are ISO 8601, and no finer than they need to be."""
+    def labels(self) -> pa.Array:
+        """Return the values as Arrow strings. Dates are in ISO 8601, at the coarsest precision that loses nothing."""
         import pyarrow as pa
 
         values = self.array
@@ -59,67 +70,75 @@ class Axis:
         return pa.array(labels, pa.string())
 
     def locate(self, low: object, high: object) -> Array:
-        """Positions from one label to another, both included; None is an open end. A date may be partial: 2007-06."""
+        """Return the positions from label `low` to label `high`, both included.
+
+        None leaves that end of the range open. A date may be partial, such as 2007-06.
+        """
         if not self.dated and self.array.dtype.kind not in "iuf":
-            first = 0 if low is None else self._named(low)
-            last = len(self) - 1 if high is None else self._named(high)
+            first = 0 if low is None else self._position_of(low)
+            last = len(self) - 1 if high is None else self._position_of(high)
             return np.arange(min(first, last), max(first, last) + 1)
-        (from_low, to_low), (from_high, to_high) = self._sides(low), self._sides(high)
-        found = np.flatnonzero(from_low & to_high)
+        at_least_low, at_most_low = self._compare_with(low)
+        at_least_high, at_most_high = self._compare_with(high)
+        positions = np.flatnonzero(at_least_low & at_most_high)
         if low is not None and high is not None:
-            if plain_name(self.name) in LONGITUDE_NAMES and (
-                float(str(low)) <= float(str(high)) or np.ptp(self.array) > 300
-            ):
-                found = self._eastwards(float(str(low)), float(str(high)))
-            elif not len(found):
-                found = np.flatnonzero(from_high & to_low)
-        if not len(found):
+            is_longitude = plain_name(self.name) in LONGITUDE_NAMES
+            if is_longitude and (float(str(low)) <= float(str(high)) or np.ptp(self.array) > 300):
+                positions = self._longitude_range(float(str(low)), float(str(high)))
+            elif not len(positions):  # The two ends may have been given in reverse order.
+                positions = np.flatnonzero(at_least_high & at_most_low)
+        if not len(positions):
             labels = self.labels()
-            wanted = low if low == high else f"from {low or 'its start'} to {high or 'its end'}"
-            near = min(int(np.count_nonzero(to_low if to_low[0] else ~to_low)), len(self) - 1)
+            requested = low if low == high else f"from {low or 'its start'} to {high or 'its end'}"
+            nearest = min(int(np.count_nonzero(at_most_low if at_most_low[0] else ~at_most_low)), len(self) - 1)
             raise UserError(
-                f"'{self.name}' has no {wanted}. It runs from {labels[0]} to {labels[-1]}; "
-                f"near there it has {listed(labels[max(near - 1, 0) : near + 1])}."
+                f"'{self.name}' has no {requested}. It runs from {labels[0]} to {labels[-1]}; "
+                f"near there it has {listed(labels[max(nearest - 1, 0) : nearest + 1])}."
             )
-        return found
+        return positions
 
-    def _eastwards(self, west: float, east: float) -> Array:
-        """Longitudes wrap: -30 to 30 is 330 to 30."""
-        slack = self._slack(west)
-        beyond = (self.array.astype(np.float64) - west + slack) % 360
-        found = np.flatnonzero(beyond <= (east - west if east >= west else (east - west) % 360) + 2 * slack)
-        return found if (np.diff(found) == 1).all() else found[np.argsort(beyond[found], kind="stable")]
+    def _longitude_range(self, west: float, east: float) -> Array:
+        """Return the positions from `west` eastwards to `east`. Longitudes wrap, so -30 to 30 equals 330 to 30."""
+        tolerance = self._tolerance(west)
+        degrees_east = (self.array.astype(np.float64) - west + tolerance) % 360
+        width = east - west if east >= west else (east - west) % 360
+        positions = np.flatnonzero(degrees_east <= width + 2 * tolerance)
+        if (np.diff(positions) == 1).all():
+            return positions
+        return positions[np.argsort(degrees_east[positions], kind="stable")]
 
-    def _slack(self, number: float) -> float:
-        """A coordinate stored as 0.83333331 is typed as 0.8333."""
-        return (
-            1e-3 * float(np.abs(np.diff(self.array.astype(np.float64))).min()) if len(self) > 1 else 1e-6 * abs(number)
-        )
+    def _tolerance(self, number: float) -> float:
+        """Return the tolerance for matching a number, since a user types 0.8333 for a stored 0.83333331."""
+        if len(self) > 1:
+            smallest_step = float(np.abs(np.diff(self.array.astype(np.float64))).min())
+            return 1e-3 * smallest_step
+        return 1e-6 * abs(number)
 
-    def _named(self, label: object) -> int:
+    def _position_of(self, label: object) -> int:
         return find_name(str(label), self.labels().to_pylist(), f"'{self.name}' has no")
 
-    def _sides(self, label: object) -> tuple[Array, Array]:
-        """Masks of the values at or after this label, and at or before it."""
+    def _compare_with(self, label: object) -> tuple[Array, Array]:
+        """Return the masks `values >= label` and `values <= label`. Both are all true if the label is None."""
         if label is None:
             return np.ones(len(self), bool), np.ones(len(self), bool)
         if self.dated:
             text = str(label).strip().replace("T", " ").removesuffix("Z")
             if not re.fullmatch(r"\d{4}(-\d\d(-\d\d( \d\d(:\d\d(:\d\d(\.\d+)?)?)?)?)?)?", text):
                 raise UserError(f"'{self.name}' holds dates, and '{label}' is not one. Write it as 2007-06-30.")
-            zero = "0000-00-00 00:00:00.000000000"
-            own = np.array([(s + zero[len(s) :])[: len(text)] for s in self.labels().to_pylist()])
-            return own >= text, own <= text
+            # Dates are compared as text, padded or cut to the label's length, so 2007-06 matches all of June.
+            padding = "0000-00-00 00:00:00.000000000"
+            dates = np.array([(date + padding[len(date) :])[: len(text)] for date in self.labels().to_pylist()])
+            return dates >= text, dates <= text
         try:
             number = float(str(label))
         except ValueError:
             raise UserError(f"'{self.name}' holds numbers, and '{label}' is not one.") from None
-        values, slack = self.array.astype(np.float64), self._slack(number)
-        return values >= number - slack, values <= number + slack
+        values, tolerance = self.array.astype(np.float64), self._tolerance(number)
+        return values >= number - tolerance, values <= number + tolerance
 
 
-def calendar_of(labels: Any) -> Array:
-    """(2, times): the month, and the day of that month, from 0, of each label of a dated axis."""
+def calendar_of(labels: pa.Array | pa.ChunkedArray) -> Array:
+    """Return the month and the day of the month of each date label, both counted from 0, with shape (2, times)."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -127,11 +146,12 @@ def calendar_of(labels: Any) -> Array:
     return np.array([part.cast(pa.int16()).to_numpy() - 1 for part in parts])
 
 
-def find_name(name: str, names: list[str], complaint: str) -> int:
-    """Where a name stands: as typed, or else in any letter case."""
+def find_name(name: str, names: list[str], error_prefix: str) -> int:
+    """Return the index of `name`: an exact match, or else the only match that ignores case and surrounding spaces."""
     if name in names:
         return names.index(name)
-    folded = [own.strip().casefold() for own in names]
-    if folded.count(name.strip().casefold()) == 1:
-        return folded.index(name.strip().casefold())
-    raise UserError(f"{complaint} '{name}'. {suggest(name, names)}")
+    folded_name = name.strip().casefold()
+    folded_names = [candidate.strip().casefold() for candidate in names]
+    if folded_names.count(folded_name) == 1:
+        return folded_names.index(folded_name)
+    raise UserError(f"{error_prefix} '{name}'. {suggest(name, names)}")

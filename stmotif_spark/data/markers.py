@@ -1,27 +1,34 @@
-"""Numbers such as -9999 that a file uses for missing values without saying so."""
+"""Detection of numbers such as -9999 that a file uses for missing values without declaring them."""
 
 import numpy as np
 
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.errors import UserError
 
-_NINES = (99.9, 99.99, 999, 999.25, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 1e20, 1e30, 9.96921e36)
-_USUAL = np.array([-99, -32768, -32767, 32767, *_NINES, *(-n for n in _NINES)])
+_MAGNITUDES = (99.9, 99.99, 999, 999.25, 999.9, 999.99, 9999, 9999.9, 9999.99, 99999, 999999, 1e20, 1e30, 9.96921e36)
+_COMMON_MARKERS = np.array([-99, -32768, -32767, 32767, *_MAGNITUDES, *(-magnitude for magnitude in _MAGNITUDES)])
 
 
 def likely_marker(data: Dataset) -> float | None:
-    """A customary marker that is the least or greatest of some values, and further from the rest than they spread."""
+    """Return the number that probably marks missing values, or None.
+
+    It must be a commonly used marker, and the minimum or maximum of a sample of the data. Its distance from the other
+    values in the sample must exceed their range.
+    """
     if data.packing.missing is not None:
         return None
-    rows = data.sample()
-    for end in (np.fmin.reduce(rows, None), np.fmax.reduce(rows, None)):
-        rest = rows[(rows != end) & ~np.isnan(rows)] if np.isclose(end, _USUAL, rtol=1e-6).any() else rows[:0]
-        if len(rest) and 0 < np.ptp(rest) < np.abs(rest - end).min():
-            return float(str(end))
+    sample = data.sample()
+    for extreme in (np.fmin.reduce(sample, None), np.fmax.reduce(sample, None)):
+        if not np.isclose(extreme, _COMMON_MARKERS, rtol=1e-6).any():
+            continue
+        other_values = sample[(sample != extreme) & ~np.isnan(sample)]
+        if len(other_values) and 0 < np.ptp(other_values) < np.abs(other_values - extreme).min():
+            return float(str(extreme))
     return None
 
 
 def refuse_unmarked(data: Dataset) -> None:
+    """Raise a `UserError` if the data seems to contain an undeclared marker for missing values."""
     if (marker := likely_marker(data)) is not None:
         raise UserError(
             f"{data.name}: {marker:.9g} lies far from all other values, and looks like a marker for missing ones. "

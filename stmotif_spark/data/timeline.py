@@ -1,4 +1,4 @@
-"""Times in order, with room for those that a file leaves out."""
+"""Sorting of a time axis, and insertion of the times that a file leaves out."""
 
 from datetime import timedelta
 
@@ -8,108 +8,130 @@ from stmotif_spark.arrays import Array
 from stmotif_spark.data.axis import Axis
 from stmotif_spark.errors import UserError, listed
 
-_DAY = 86_400
-_MOSTLY_GAPS = 100  # times the rows present; beyond it a typing error is likelier than an outage
+_SECONDS_PER_DAY = 86_400
+# If filling the gaps would lengthen the axis by more than this factor, a typing error is more likely than an outage.
+_MAX_GROWTH_FACTOR = 100
 
 
 def regular_timeline(axis: Axis) -> tuple[Axis, Array | None, tuple[str, ...]]:
-    """The full time axis; each row's place on it, or None if that is where the rows are; and notes."""
+    """Sort a time axis and fill its gaps.
+
+    Returns the complete axis, the position of each input row on it (None if no row moves), and notes for the user.
+    """
     if isinstance(axis.values, range) or len(axis) < 2:
         return axis, None, ()
     values, notes = axis.values, []
     if not axis.dated and values.dtype.kind not in "iuf":
-        _refuse_repeats(axis.take(np.argsort(values.astype(str))))
+        _reject_duplicate_times(axis.take(np.argsort(values.astype(str))))
         return axis, None, (f"'{axis.name}' holds neither dates nor numbers, so file order is time order.",)
     if values.dtype.kind in "Mf" and np.isnan(values).any():
         raise UserError(f"'{axis.name}' has no time at position {np.isnan(values).argmax()}.")
-    order = None
+    sort_order = None
     if not (values[1:] > values[:-1]).all():
-        order = np.argsort(values, kind="stable")
-        axis = axis.take(order)
-        _refuse_repeats(axis)
+        sort_order = np.argsort(values, kind="stable")
+        axis = axis.take(sort_order)
+        _reject_duplicate_times(axis)
         notes.append("Rows were out of time order, and have been sorted.")
-    clock, monthly = _clock(axis)
-    steps = np.diff(clock)
-    usual = np.quantile(steps, 0.25, method="lower")
-    if not axis.dated and (turns := _calendar_turns(axis.array)).any():
+    elapsed, monthly = _elapsed_time(axis)
+    steps = np.diff(elapsed)
+    typical_step = np.quantile(steps, 0.25, method="lower")
+    if not axis.dated and (rollovers := _calendar_rollovers(axis.array)).any():
         notes.append("Times look like calendar codes, so the end of a month or year is no gap.")
-        steps[turns] = usual
-    # Rounded times (0.33, 0.67, 1.00) jitter, so the step is the mean of those near the usual one.
-    ratios = steps / steps[(steps < 1.5 * usual) & (steps > 0.6 * usual)].mean()
-    if np.mean((np.abs(ratios - np.rint(ratios)) > 0.25) | (ratios < 0.5)) > 0.1:
+        steps[rollovers] = typical_step
+    # Rounded times (0.33, 0.67, 1.00) have slightly unequal steps, so the steps near the typical one are averaged.
+    mean_step = steps[(steps < 1.5 * typical_step) & (steps > 0.6 * typical_step)].mean()
+    ratios = steps / mean_step
+    irregular_share = np.mean((np.abs(ratios - np.rint(ratios)) > 0.25) | (ratios < 0.5))
+    if irregular_share > 0.1:
         notes.append("Times are not evenly spaced: rows count as consecutive, except across long gaps.")
         ratios = steps / np.median(steps)
         ratios[ratios < 10] = 1
-    jumps = np.maximum(np.rint(ratios), 1)
-    if jumps.sum() > _MOSTLY_GAPS * len(axis):
-        before, after = axis.labels()[int(jumps.argmax()) :][:2]
+    step_counts = np.maximum(np.rint(ratios), 1)
+    if step_counts.sum() > _MAX_GROWTH_FACTOR * len(axis):
+        before, after = axis.labels()[int(step_counts.argmax()) :][:2]
         raise UserError(
             f"'{axis.name}' jumps from {before} to {after}, far more than it covers. Mend that, or `select` one side."
         )
-    places = np.append(0, np.cumsum(jumps.astype(np.int64)))
-    if gaps := places[-1] + 1 - len(axis):
-        notes.append(f"{gaps:,} times absent from the file are missing values.")
-        axis = Axis(axis.name, _filled(axis.array, clock, places, monthly), axis.unit)
-    elif order is None:
+    positions = np.append(0, np.cumsum(step_counts.astype(np.int64)))
+    if absent_count := positions[-1] + 1 - len(axis):
+        notes.append(f"{absent_count:,} times absent from the file are missing values.")
+        axis = Axis(axis.name, _fill_gaps(axis.array, elapsed, positions, monthly), axis.unit)
+    elif sort_order is None:
         return axis, None, tuple(notes)
-    return axis, places if order is None else places[np.argsort(order)], tuple(notes)
+    return axis, positions if sort_order is None else positions[np.argsort(sort_order)], tuple(notes)
 
 
-def _refuse_repeats(ordered: Axis) -> None:
-    values = ordered.array
-    if (repeats := values[1:] == values[:-1]).any():
-        labels = dict.fromkeys(ordered.take(np.flatnonzero(repeats)[:1000]).labels().to_pylist())
+def _reject_duplicate_times(sorted_axis: Axis) -> None:
+    values = sorted_axis.array
+    if (duplicates := values[1:] == values[:-1]).any():
+        labels = dict.fromkeys(sorted_axis.take(np.flatnonzero(duplicates)[:1000]).labels().to_pylist())
         raise UserError(
-            f"'{ordered.name}' repeats {listed(labels, 5)}. Remove the repeats or, if a row is one value of one "
-            "series, "
-            "set `columns: {time: …, series: …, value: …}`."
+            f"'{sorted_axis.name}' repeats {listed(labels, 5)}. Remove the repeats or, if a row is one value of one "
+            "series, set `columns: {time: …, series: …, value: …}`."
         )
 
 
-def _calendar_turns(times: Array) -> Array:
-    """The steps such as 200052 to 200101, 2000366 to 2001001, or 2000.12 to 2001.01."""
+def _calendar_rollovers(times: Array) -> Array:
+    """Return a mask of the steps at which a numeric date code starts a new month or year.
+
+    Examples are 200052 to 200101, 2000366 to 2001001, and 2000.12 to 2001.01.
+    """
     codes = np.rint(times * (1 if (times % 1 == 0).all() else 100))
     before, after = codes[:-1], codes[1:]
-    by_hundreds = (after % 100 == 1) & np.isin(before % 100, (12, 28, 29, 30, 31, 52, 53))
-    by_thousands = (after % 1000 == 1) & np.isin(before % 1000, (365, 366))
-    return np.asarray(
-        (before > 9999) & (by_hundreds | by_thousands) & ((codes % 100 <= 53).all() | (codes % 1000 <= 366).all())
-    )
+    two_digit_rollover = (after % 100 == 1) & np.isin(before % 100, (12, 28, 29, 30, 31, 52, 53))
+    day_of_year_rollover = (after % 1000 == 1) & np.isin(before % 1000, (365, 366))
+    all_codes_valid = (codes % 100 <= 53).all() | (codes % 1000 <= 366).all()
+    return np.asarray((before > 9999) & (two_digit_rollover | day_of_year_rollover) & all_codes_valid)
 
 
-def _clock(axis: Axis) -> tuple[Array, bool]:
-    """Rising times as numbers from 0: in months where they step by months, which differ in length."""
+def _elapsed_time(axis: Axis) -> tuple[Array, bool]:
+    """Return the time since the start of a sorted axis for each value, and whether that is measured in months.
+
+    Dates that step by months are measured in months, because months differ in length. Other dates are in seconds.
+    """
     values = axis.array
     if not axis.dated:
-        return (values - values[0] if values.dtype.kind != "f" else values.astype(float) - values[0]).astype(
-            float
-        ), False
+        elapsed = values.astype(float) - values[0] if values.dtype.kind == "f" else values - values[0]
+        return elapsed.astype(float), False
     if values.dtype.kind == "M":
-        seconds, months = (values - values[0]) / np.timedelta64(1, "s"), values.astype("M8[M]").astype(np.int64)
+        seconds = (values - values[0]) / np.timedelta64(1, "s")
+        months = values.astype("M8[M]").astype(np.int64)
     else:
         seconds = np.array([(date - values[0]).total_seconds() for date in values])
         months = np.array([12 * date.year + date.month for date in values])
-    monthly = bool(np.diff(months).min() > 0 and (np.abs(np.diff(seconds) / _DAY / np.diff(months) - 30) < 3).all())
-    return ((months - months[0]).astype(float) if monthly else seconds), monthly
+    month_steps = np.diff(months)
+    if month_steps.min() > 0:
+        days_per_month = np.diff(seconds) / _SECONDS_PER_DAY / month_steps
+        if (np.abs(days_per_month - 30) < 3).all():
+            return (months - months[0]).astype(float), True
+    return seconds, False
 
 
-def _filled(values: Array, clock: Array, places: Array, monthly: bool) -> Array:
-    """Times for all places, evenly through each gap."""
-    everywhere = np.arange(places[-1] + 1)
-    before = np.searchsorted(places, everywhere, "right") - 1
-    filled, gap = values[before], places[before] != everywhere
-    start, ahead = filled[gap], np.interp(everywhere[gap], places, clock) - clock[before[gap]]
+def _fill_gaps(values: Array, elapsed: Array, positions: Array, monthly: bool) -> Array:
+    """Return a time for every position up to the last of `positions`. The new times are evenly spaced in each gap."""
+    all_positions = np.arange(positions[-1] + 1)
+    previous_row = np.searchsorted(positions, all_positions, "right") - 1
+    filled = values[previous_row]
+    in_gap = positions[previous_row] != all_positions
+    # Each new time is the last time before its gap plus an offset, which has the unit of `elapsed`.
+    starts = filled[in_gap]
+    offsets = np.interp(all_positions[in_gap], positions, elapsed) - elapsed[previous_row[in_gap]]
     if values.dtype.kind == "M" and monthly:
-        month = start.astype("M8[M]") + np.rint(ahead).astype(np.int64)
+        month = starts.astype("M8[M]") + np.rint(offsets).astype(np.int64)
         last_day = (month + 1).astype("M8[D]") - 1
-        filled[gap] = np.minimum(month + (start - start.astype("M8[M]")), last_day)
+        filled[in_gap] = np.minimum(month + (starts - starts.astype("M8[M]")), last_day)
     elif values.dtype.kind == "M":
-        filled[gap] = start + np.rint(ahead * 1e6).astype("m8[us]")
+        filled[in_gap] = starts + np.rint(offsets * 1e6).astype("m8[us]")
+    elif values.dtype.kind == "f":
+        filled[in_gap] = starts + np.round(offsets, 9)
     elif values.dtype.kind != "O":
-        filled[gap] = start + (np.round(ahead, 9) if values.dtype.kind == "f" else np.rint(ahead).astype(values.dtype))
+        filled[in_gap] = starts + np.rint(offsets).astype(values.dtype)
     elif monthly:
-        counts = [(date, date.month - 1 + round(n)) for date, n in zip(start, ahead, strict=True)]
-        filled[gap] = [d.replace(year=d.year + n // 12, month=n % 12 + 1, day=min(d.day, 28)) for d, n in counts]
+        months_from_january = [date.month - 1 + round(offset) for date, offset in zip(starts, offsets, strict=True)]
+        filled[in_gap] = [
+            date.replace(year=date.year + months // 12, month=months % 12 + 1, day=min(date.day, 28))
+            for date, months in zip(starts, months_from_january, strict=True)
+        ]
     else:
-        filled[gap] = [date + timedelta(seconds=n) for date, n in zip(start, ahead, strict=True)]
+        filled[in_gap] = [date + timedelta(seconds=offset) for date, offset in zip(starts, offsets, strict=True)]
     return filled

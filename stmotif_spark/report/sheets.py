@@ -1,16 +1,21 @@
-"""Small tables as text, Markdown, CSV or LaTeX. In each, a user's label stays plain text."""
+"""Formatting of small tables as text, Markdown, CSV or LaTeX. Each format escapes labels that come from the user."""
+
+from __future__ import annotations
 
 import csv
 import io
 import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
-_LATEX = {
-    **{mark: f"\\{mark}" for mark in "&%$#_{}"},
+if TYPE_CHECKING:
+    import pandas as pd
+
+_LATEX_ESCAPES = {
+    **{char: f"\\{char}" for char in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
     **{"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "]": "{]}", "–": "--", "₂": "$_2$"},
     **{"σ": r"$\sigma$", "κ": r"$\kappa$", "×": r"$\times$"},
@@ -19,18 +24,20 @@ _LATEX = {
 
 @dataclass(frozen=True)
 class Sheet:
+    """A titled table whose cells are already formatted as strings."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
 
     @classmethod
-    def of(cls, title: str, frame: Any) -> "Sheet":
-        return cls(
-            title, list(map(str, frame.columns)), [list(map(shown, row)) for row in frame.itertuples(index=False)]
-        )
+    def of(cls, title: str, frame: pd.DataFrame) -> Sheet:
+        rows = [list(map(shown, row)) for row in frame.itertuples(index=False)]
+        return cls(title, list(map(str, frame.columns)), rows)
 
     @property
     def numeric(self) -> list[bool]:
+        """For each column, whether it holds only numbers and blanks. Such a column is aligned to the right."""
         return [all(_is_number(row[i]) or row[i] in ("", "–") for row in self.rows) for i in range(len(self.columns))]
 
     def text(self) -> str:
@@ -40,41 +47,43 @@ class Sheet:
         def escape(text: str) -> str:
             return re.sub(r"([\\`*_|<>\[\]$&~])", r"\\\1", printable(text))
 
-        head, *rows = self._aligned(escape)
+        header, *rows = self._aligned(escape)
         rule = [
-            "-" * max(len(cell) - 1, 1) + (":" if right else "-")
-            for cell, right in zip(head, self.numeric, strict=True)
+            "-" * max(len(cell) - 1, 1) + (":" if is_numeric else "-")
+            for cell, is_numeric in zip(header, self.numeric, strict=True)
         ]
-        return f"### {escape(self.title)}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in (head, rule, *rows))
+        return f"### {escape(self.title)}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
     def csv(self) -> str:
         out = io.StringIO()
         csv.writer(out, lineterminator="\n").writerows(
-            map(inert, row) for row in ([self.title], self.columns, *self.rows)
+            map(_escape_formula, row) for row in ([self.title], self.columns, *self.rows)
         )
         return out.getvalue().rstrip("\n")
 
     def latex(self) -> str:
-        head, *rows = (" & ".join(row) + r" \\" for row in self._aligned(latex_text))
-        layout = "".join("r" if right else "l" for right in self.numeric)
+        header, *rows = (" & ".join(row) + r" \\" for row in self._aligned(_escape_latex))
+        column_spec = "".join("r" if is_numeric else "l" for is_numeric in self.numeric)
         lines = [
             r"\begin{table}[ht]",
             r"\centering",
-            f"\\caption{{{latex_text(self.title)}}}",
-            f"\\begin{{tabular}}{{{layout}}}",
+            f"\\caption{{{_escape_latex(self.title)}}}",
+            f"\\begin{{tabular}}{{{column_spec}}}",
         ]
-        return "\n".join([*lines, r"\hline", head, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"])
+        return "\n".join([*lines, r"\hline", header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}"])
 
-    def _aligned(self, escape: Any) -> list[list[str]]:
+    def _aligned(self, escape: Callable[[str], str]) -> list[list[str]]:
+        """Return the header and the rows, with each cell escaped and padded to the width of its column."""
         rows = [[escape(cell) for cell in row] for row in (self.columns, *self.rows)]
-        pads = [
-            (str.rjust if right else str.ljust, max(len(row[i]) for row in rows))
-            for i, right in enumerate(self.numeric)
+        alignments = [
+            (str.rjust if is_numeric else str.ljust, max(len(row[i]) for row in rows))
+            for i, is_numeric in enumerate(self.numeric)
         ]
-        return [[pad(cell, width) for cell, (pad, width) in zip(row, pads, strict=True)] for row in rows]
+        return [[pad(cell, width) for cell, (pad, width) in zip(row, alignments, strict=True)] for row in rows]
 
 
-def shown(value: Any) -> str:
+def shown(value: object) -> str:
+    """Format a value for display. Floats get three decimals, or three significant digits if they are below 0.001."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
     if not isinstance(value, float):
@@ -83,31 +92,32 @@ def shown(value: Any) -> str:
 
 
 def printable(text: str) -> str:
-    """Without line breaks, or the control characters that a terminal would obey."""
-    return "".join(mark if mark.isprintable() else " " for mark in text)
+    """Replace line breaks, and control characters that a terminal would interpret, with spaces."""
+    return "".join(char if char.isprintable() else " " for char in text)
 
 
-def latex_text(text: str) -> str:
-    return "".join(_LATEX.get(mark, mark) for mark in printable(text))
+def _escape_latex(text: str) -> str:
+    return "".join(_LATEX_ESCAPES.get(char, char) for char in printable(text))
 
 
-def inert(cell: Any) -> Any:
-    """A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first."""
-    risky = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and not _is_number(cell)
-    return f"'{cell}" if risky else cell
+def _escape_formula(cell: object) -> object:
+    """Put an apostrophe before text that starts like a formula, so that a spreadsheet does not evaluate it."""
+    is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and not _is_number(cell)
+    return f"'{cell}" if is_formula else cell
 
 
-def export(frame: Any, format: str) -> str:
-    """A whole DataFrame as CSV or JSON, with every digit."""
+def export(frame: pd.DataFrame, format: str) -> str:
+    """Return a whole DataFrame as CSV or JSON, with numbers at full precision."""
     if format == "json":
-        records: Iterable[dict[str, Any]] = frame.astype(object).where(frame.notna(), None).to_dict("records")
+        records: Iterable[dict[str, object]] = frame.astype(object).where(frame.notna(), None).to_dict("records")
         return json.dumps(records, indent=1, ensure_ascii=False)
-    texts = {
-        name: frame[name].map({c: inert(c) for c in frame[name].unique()})
+    escaped_columns = {
+        name: frame[name].map({cell: _escape_formula(cell) for cell in frame[name].unique()})
         for name in frame
         if frame[name].dtype.kind == "O"
     }
-    return str(frame.assign(**texts).rename(columns=inert).to_csv(index=False, lineterminator="\n")).rstrip("\n")
+    escaped = frame.assign(**escaped_columns).rename(columns=_escape_formula)
+    return str(escaped.to_csv(index=False, lineterminator="\n")).rstrip("\n")
 
 
 def _is_number(text: str) -> bool:

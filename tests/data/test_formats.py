@@ -1,4 +1,4 @@
-"""Every format gives the same dataset, and what a file says of itself is honoured."""
+"""Every format gives the same dataset, and the metadata in a file is applied."""
 
 import pickle
 import subprocess
@@ -129,8 +129,8 @@ def test_pickles_are_never_loaded(tmp_path):
     np.savez(tmp_path / "a.npz", a=np.array([[trap]], object))
     (tmp_path / "b.npy").write_bytes(pickle.dumps(trap))
     zarr.save_array(tmp_path / "a.zarr", np.ones((2, 2)), zarr_format=2)
-    about = (tmp_path / "a.zarr/.zarray").read_text().replace('"filters": null', '"filters": [{"id": "pickle"}]')
-    (tmp_path / "a.zarr/.zarray").write_text(about)
+    metadata = (tmp_path / "a.zarr/.zarray").read_text().replace('"filters": null', '"filters": [{"id": "pickle"}]')
+    (tmp_path / "a.zarr/.zarray").write_text(metadata)
     for name in ("a.npy", "a.npz", "b.npy", "a.zarr"):
         with pytest.raises(stm.UserError, match="pickle"):
             stm.read(tmp_path / name)
@@ -142,8 +142,8 @@ def test_refusals_under_a_memory_cap(tmp_path):
         np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (60_000, 60_000)})
         file.truncate(file.tell() + 4 * 60_000**2)  # sparse
     capped = ["sh", "-c", 'ulimit -v 2097152; exec "$@"', "sh", sys.executable, "-m", "stmotif_spark"]
-    said = subprocess.run([*capped, "inspect", tmp_path / "huge.npy"], capture_output=True, text=True)
-    assert (said.returncode, "more than the limit" in said.stderr) == (2, True)
+    process = subprocess.run([*capped, "inspect", tmp_path / "huge.npy"], capture_output=True, text=True)
+    assert (process.returncode, "more than the limit" in process.stderr) == (2, True)
 
 
 def test_past_the_size_limit_only_a_selection_is_read(tmp_path):
@@ -158,7 +158,7 @@ def test_past_the_size_limit_only_a_selection_is_read(tmp_path):
 @pytest.mark.parametrize("name", ["a.nc", "a.h5", "a.sgy"])
 def test_large_files_are_read_in_slabs_to_disk(name, tmp_path, monkeypatch):
     monkeypatch.setattr("stmotif_spark.data.field.IN_MEMORY_BYTES", 100)
-    monkeypatch.setattr("stmotif_spark.data.field._SLAB", 50)
+    monkeypatch.setattr("stmotif_spark.data.field._SLAB_SIZE", 50)
     WRITERS[name](tmp_path / name, LINE)
     assert_array_equal(
         stm.read(tmp_path / name, select={"time": {"from": 8}}).values, LINE[2 if name == "a.sgy" else 8 :]
@@ -168,9 +168,9 @@ def test_large_files_are_read_in_slabs_to_disk(name, tmp_path, monkeypatch):
 def test_segy_geometry_dead_traces_and_mutes(tmp_path):
     cube = np.arange(1.0, 61).reshape(3, 4, 5)
     cube[0, 0] = [0, 0, 7, 0, 8]
-    places = [(i, x) for x in range(4) for i in range(3) if (i, x) != (2, 3)]
-    headers = [{189: 10 + 2 * i, 193: 50 + x, 29: 2 if (i, x) == (1, 1) else 1} for i, x in places]
-    write_segy(tmp_path / "a.sgy", np.array([cube[place] for place in places]), headers)
+    cells = [(i, x) for x in range(4) for i in range(3) if (i, x) != (2, 3)]
+    headers = [{189: 10 + 2 * i, 193: 50 + x, 29: 2 if (i, x) == (1, 1) else 1} for i, x in cells]
+    write_segy(tmp_path / "a.sgy", np.array([cube[cell] for cell in cells]), headers)
     cube[0, 0, :2] = cube[1, 1] = cube[2, 3] = np.nan
     data = stm.read(tmp_path / "a.sgy")
     assert_array_equal(data.values, cube.transpose(2, 0, 1))
@@ -262,13 +262,13 @@ def test_what_the_file_does_not_say_is_asked(tmp_path):
 def test_kinds_of_missing_value():
     values = np.ma.masked_equal(np.array([[1, np.inf, -99.99], [-np.inf, 7, 3]], np.float32), 7)
     assert_array_equal(stm.read(values, missing=-99.989998).values, [[1, np.nan, np.nan], [np.nan, np.nan, 3]])
-    for useless, message in (
+    for unusable, message in (
         (np.full((3, 3), np.nan), "every value"),
         (np.ones((0, 3)), "no series"),
         ([["a"]], "not real numbers"),
     ):
         with pytest.raises(stm.UserError, match=message):
-            stm.read(useless)
+            stm.read(unusable)
 
 
 def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Real files read to their known facts, and their starter sweeps show real events."""
+"""Real public files give their known shapes and values, and their starter sweeps find real events."""
 
 import json
 
@@ -55,10 +55,10 @@ def test_la_nina_and_el_nino(starter, stmotif):
 def test_jam_waves(starter, shared):
     places = starter("NGSIM_full.npy", "--time-axis", "1").places(3).query("motif.str.count('a') == motif.str.len()")
     speeds = np.load(shared / "data/NGSIM_full.npy")
-    assert places["rank"].nunique() == 2  # the best spell of all is free flow
+    assert places["rank"].nunique() == 2  # The top-ranked group is free-flowing traffic, not a jam.
     assert speeds[places.series, places.time].mean() < 0.5 * np.nanmean(speeds)
     # A jam travels upstream, so it reaches earlier places later.
-    assert min(own.series.corr(own.time) for _, own in places.groupby("rank")) < -0.5
+    assert min(group.series.corr(group.time) for _, group in places.groupby("rank")) < -0.5
 
 
 def test_facts(shared):

@@ -1,4 +1,4 @@
-"""Tables as people save them."""
+"""Tables are read correctly in the many layouts and notations in which people save them."""
 
 import re
 from itertools import permutations
@@ -234,7 +234,7 @@ def test_a_given_encoding_is_used_and_never_patched_over(tmp_path):
 
 
 def test_an_endless_row_is_refused_before_it_is_read(read, monkeypatch):
-    monkeypatch.setattr("stmotif_spark.data.formats.text._LONGEST_LINE", 1000)
+    monkeypatch.setattr("stmotif_spark.data.formats.text._MAX_LINE_LENGTH", 1000)
     monkeypatch.delattr("stmotif_spark.data.formats.text.UnicodeDammit")
     with pytest.raises(stm.UserError, match="row 2 is longer than the limit"):
         read("a,b\n" + "1," * 1000)

@@ -1,21 +1,20 @@
-"""One module for each family of formats.
+"""The file readers, with one module for each family of formats.
 
-A reader takes `(path, source, stack)` and returns a `Field` or a `Table`. Files that it leaves open for reading a
-part of go on the `ExitStack`.
+A reader takes `(path, source, stack)` and returns a `Field` or a `Table`, or an array or DataFrame for the caller to
+convert. If it leaves a file open so that a part can be read later, it registers the file on the `ExitStack`.
 """
 
 import importlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
 
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import UserError, listed
 
-COMPRESSED = (".gz", ".bz2", ".xz", ".zip")
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zip")
 
-# What the format is called, its reader as module.function, and its extensions.
+# Each format's name maps to its reader, written as module.function, and its file extensions.
 FORMATS = {
     "SEG-Y": ("segy.read", ".sgy .segy"),
     "NetCDF": ("labelled.read_netcdf", ".nc .nc4 .cdf .netcdf"),
@@ -30,11 +29,13 @@ FORMATS = {
 }
 
 
-def reader_for(path: Path) -> tuple[str, Callable[[Path, File, ExitStack], Any]]:
+def reader_for(path: Path) -> tuple[str, Callable[[Path, File, ExitStack], object]]:
+    """Return the format's name and its reader, chosen by the file extension. The reader is imported on demand."""
     suffix = path.suffix.lower()
-    if suffix in COMPRESSED:
-        if (inner := Path(path.stem).suffix.lower()) and inner not in FORMATS["text"][1].split():
-            raise UserError(f"only text is read compressed. Unpack this {inner} file first.")
+    if suffix in COMPRESSION_SUFFIXES:
+        inner_suffix = Path(path.stem).suffix.lower()
+        if inner_suffix and inner_suffix not in FORMATS["text"][1].split():
+            raise UserError(f"only text is read compressed. Unpack this {inner_suffix} file first.")
         suffix = ".csv"
     for name, (reader, suffixes) in FORMATS.items():
         if suffix in suffixes.split():

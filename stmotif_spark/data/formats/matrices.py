@@ -1,28 +1,37 @@
-"""Bare arrays: NumPy and MATLAB files."""
+"""Reads NumPy and MATLAB files, whose arrays have no axis names or labels."""
+
+from __future__ import annotations
 
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
+from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import check_size
-from stmotif_spark.data.field import Field
+from stmotif_spark.data.field import Field, SliceableArray
 from stmotif_spark.data.formats import hdf5
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import UserError
 
+if TYPE_CHECKING:
+    import h5py
+
+_MATLAB_NUMERIC_CLASSES = ("double", "single", "int", "uint", "logical")
+
 
 def read_numpy(path: Path, source: File, stack: ExitStack) -> Field:
-    with path.open("rb") as file:  # before it is mapped, which a cap on memory may forbid
+    # The size is checked before the file is memory-mapped, because mapping can fail under a memory limit.
+    with path.open("rb") as file:
         if file.peek(6).startswith(np.lib.format.MAGIC_PREFIX) and not getattr(source, "select", None):
-            check_size(_shape(file))
+            check_size(_read_npy_shape(file))
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
             return Field.bare(loaded)
         archive = stack.enter_context(loaded)
-        shapes = {name: _shape(stack.enter_context(archive.zip.open(f"{name}.npy"))) for name in archive.files}
+        shapes = {name: _read_npy_shape(stack.enter_context(archive.zip.open(f"{name}.npy"))) for name in archive.files}
         name = source.choose(shapes, "array", [name for name, shape in shapes.items() if len(shape) > 1])
         check_size(shapes[name])
         return Field.bare(archive[name])
@@ -35,44 +44,46 @@ def read_numpy(path: Path, source: File, stack: ExitStack) -> Field:
         raise
 
 
-def _shape(file: Any) -> tuple[int, ...]:
-    old = np.lib.format.read_magic(file) == (1, 0)
-    return (np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0)(file)[0]
+def _read_npy_shape(file: IO[bytes]) -> tuple[int, ...]:
+    version = np.lib.format.read_magic(file)
+    read_header = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+    return read_header(file)[0]
 
 
-class _Reversed:
-    """MATLAB writes HDF5 with the axes in reverse."""
+class _TransposedArray:
+    """A lazy transpose of an HDF5 array. MATLAB writes HDF5 with the axes in reverse order."""
 
-    def __init__(self, array: Any) -> None:
+    def __init__(self, array: h5py.Dataset) -> None:
         self.array, self.shape, self.dtype = array, array.shape[::-1], array.dtype
 
-    def __getitem__(self, box: tuple[slice, ...]) -> Any:
-        return self.array[box[::-1]].T
+    def __getitem__(self, slices: tuple[slice, ...]) -> Array:
+        values: Array = self.array[slices[::-1]]
+        return values.T
 
 
 def read_matlab(path: Path, source: File, stack: ExitStack) -> Field:
     from scipy.io import matlab
 
-    array: Any
-    if matlab.matfile_version(str(path))[0] == 2:
-        array = _Reversed(hdf5.open_array(path, source, stack))
+    array: SliceableArray
+    if matlab.matfile_version(str(path))[0] == 2:  # This is MATLAB's 7.3 format, which is HDF5.
+        array = _TransposedArray(hdf5.open_array(path, source, stack))
     else:
-        found = {name: (shape, kind) for name, shape, kind in matlab.whosmat(path)}
-        shapes = {
-            n: shape
-            for n, (shape, kind) in found.items()
-            if kind.startswith(("double", "single", "int", "uint", "logical"))
+        variables = {name: (shape, kind) for name, shape, kind in matlab.whosmat(path)}
+        shapes = {name: shape for name, (shape, kind) in variables.items() if kind.startswith(_MATLAB_NUMERIC_CLASSES)}
+        struct_names = [name for name, (_, kind) in variables.items() if kind == "struct"]
+        structs = matlab.loadmat(path, variable_names=struct_names, simplify_cells=True)
+        struct_fields = {
+            f"{struct_name}.{field_name}": np.atleast_2d(values)
+            for struct_name, struct in structs.items()
+            if isinstance(struct, dict)
+            for field_name, values in struct.items()
         }
-        structs = matlab.loadmat(
-            path, variable_names=[n for n in found if found[n][1] == "struct"], simplify_cells=True
-        )
-        inner = {
-            f"{n}.{f}": np.atleast_2d(a) for n, own in structs.items() if isinstance(own, dict) for f, a in own.items()
-        }
-        shapes |= {name: own.shape for name, own in inner.items() if own.dtype.kind in "biuf"}
-        name = source.choose(shapes, "array", [name for name, shape in shapes.items() if sum(n > 1 for n in shape) > 1])
+        shapes |= {name: values.shape for name, values in struct_fields.items() if values.dtype.kind in "biuf"}
+        multidimensional = [name for name, shape in shapes.items() if sum(length > 1 for length in shape) > 1]
+        name = source.choose(shapes, "array", multidimensional)
         check_size(shapes[name])
-        array = inner[name] if name in inner else matlab.loadmat(path, variable_names=[name])[name]
-    if len(array.shape) == 2 and array.shape[0] == 1:  # MATLAB has no vectors, only rows and columns
-        return Field(array, [None, None], 1)
+        array = struct_fields[name] if name in struct_fields else matlab.loadmat(path, variable_names=[name])[name]
+    # MATLAB has no one-dimensional arrays, so a single row is one series.
+    if len(array.shape) == 2 and array.shape[0] == 1:
+        return Field(array, [None, None], time_axis=1)
     return Field.bare(array)

@@ -1,10 +1,13 @@
-"""SEG-Y lines and cubes, through segyio."""
+"""Reads SEG-Y seismic lines and cubes with segyio."""
+
+from __future__ import annotations
 
 import warnings
+from collections.abc import Callable
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,75 +18,100 @@ from stmotif_spark.data.field import Field
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import optional
 
-_FORMAT_CODE = 3224  # a 16-bit number under 256, so its zero byte shows the byte order
-_DEAD = (2, 3)  # trace identification codes: dead, dummy
-_SPARSEST = 20  # grid places for each trace, beyond which the traces are a crooked line and no cube
+if TYPE_CHECKING:
+    from segyio import SegyFile
+
+# The sample format code is a 16-bit number below 256, so the position of its zero byte shows the byte order.
+_FORMAT_CODE_OFFSET = 3224
+_DEAD_TRACE_CODES = (2, 3)  # These are the trace identification codes for "dead" and "dummy".
+_MAX_GRID_CELLS_PER_TRACE = 20  # Traces on a sparser grid are a crooked line, not a cube.
 
 
-class _Traces:
-    """A grid of trace numbers (-1 where there is none), read on demand."""
+class _TraceGrid:
+    """An array of shape (*grid, samples) that reads its traces on demand.
 
-    def __init__(self, file: Any, numbers: Array) -> None:
-        self.file, self.numbers = file, numbers
-        self.shape, self.dtype = (*numbers.shape, len(file.samples)), file.dtype
+    `trace_numbers` holds the number of the trace in each grid cell, or -1 where there is none.
+    """
 
-    def __getitem__(self, box: tuple[slice, ...]) -> Array:
-        numbers = self.numbers[box[:-1]]
-        places = np.argsort(numbers, axis=None, kind="stable")[np.count_nonzero(numbers < 0) :]
-        wanted = numbers.ravel()[places]
-        cuts = [0, *(np.flatnonzero(np.diff(wanted) != 1) + 1), len(wanted)]
-        if len(cuts) == 2 and np.array_equal(places, np.arange(numbers.size)) and box[-1] == slice(0, self.shape[-1]):
-            traces = self.file.trace.raw[int(wanted[0]) : int(wanted[-1]) + 1]
+    def __init__(self, file: SegyFile, trace_numbers: Array) -> None:
+        self.file, self.trace_numbers = file, trace_numbers
+        self.shape, self.dtype = (*trace_numbers.shape, len(file.samples)), file.dtype
+
+    def __getitem__(self, slices: tuple[slice, ...]) -> Array:
+        grid, samples = self.trace_numbers[slices[:-1]], slices[-1]
+        # Traces are read in file order, in runs of consecutive numbers. Empty cells sort first and are dropped.
+        cells = np.argsort(grid, axis=None, kind="stable")[np.count_nonzero(grid < 0) :]
+        numbers = grid.ravel()[cells]
+        run_bounds = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1), len(numbers)]
+        is_one_ordered_run = len(run_bounds) == 2 and np.array_equal(cells, np.arange(grid.size))
+        if is_one_ordered_run and samples == slice(0, self.shape[-1]):
+            traces = self.file.trace.raw[int(numbers[0]) : int(numbers[-1]) + 1]
         else:
-            traces = np.zeros((numbers.size, box[-1].stop - box[-1].start), self.dtype)
-            for start, stop in pairwise(sorted({*cuts, *range(0, len(wanted), 4096)})):
-                run = self.file.trace.raw[int(wanted[start]) : int(wanted[stop - 1]) + 1]
-                traces[places[start:stop]] = run[:, box[-1]]
-        return np.reshape(traces, (*numbers.shape, -1))
+            traces = np.zeros((grid.size, samples.stop - samples.start), self.dtype)
+            for start, stop in pairwise(sorted({*run_bounds, *range(0, len(numbers), 4096)})):
+                run = self.file.trace.raw[int(numbers[start]) : int(numbers[stop - 1]) + 1]
+                traces[cells[start:stop]] = run[:, samples]
+        return np.reshape(traces, (*grid.shape, -1))
 
 
 def read(path: Path, source: File, stack: ExitStack) -> Field:
     segyio = optional("segyio", "segy")
     with path.open("rb") as raw:
-        raw.seek(_FORMAT_CODE)
+        raw.seek(_FORMAT_CODE_OFFSET)
         endian = "big" if raw.read(1) == b"\0" else "little"
     with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)  # segyio only warns of a sample format that it does not know
+        warnings.simplefilter("error", UserWarning)  # segyio only warns about an unknown sample format.
         file = stack.enter_context(segyio.open(path, ignore_geometry=True, endian=endian))
     file.mmap()
 
-    def header(name: str) -> Array:
+    def read_header(name: str) -> Array:
         return np.asarray(file.attributes(getattr(segyio.TraceField, name))[:])
 
-    axes, numbers = _geometry({"inline": header("INLINE_3D"), "crossline": header("CROSSLINE_3D")}, header)
+    grid_headers = {"inline": read_header("INLINE_3D"), "crossline": read_header("CROSSLINE_3D")}
+    axes, trace_numbers = _geometry(grid_headers, read_header)
     notes: tuple[str, ...] = (
         () if len(axes) > 1 else ("The headers give no grid of inlines and crosslines, so traces are one line.",)
     )
-    dead = (numbers < 0) | np.isin(header("TraceIdentificationCode"), _DEAD)[numbers]
+    dead = (trace_numbers < 0) | np.isin(read_header("TraceIdentificationCode"), _DEAD_TRACE_CODES)[trace_numbers]
     if dead.any():
         notes = (*notes, f"{dead.sum():,} dead or absent traces are missing.")
     time = Axis("time", np.round(np.asarray(file.samples, float), 6), "ms")
-    return Field(_Traces(file, numbers), [*axes, time], len(axes), {}, Packing(mute=True), dead[..., None], notes)
+    return Field(
+        _TraceGrid(file, trace_numbers),
+        [*axes, time],
+        time_axis=len(axes),
+        packing=Packing(mute=True),
+        dead=dead[..., None],
+        notes=notes,
+    )
 
 
-def _geometry(keys: dict[str, Array], header: Any) -> tuple[list[Axis], Array]:
-    count = len(keys["inline"])
-    for extra in ((), ("offset",)) if keys["inline"].any() or keys["crossline"].any() else ():
-        keys |= {name: header(name) for name in extra}
-        lines = {name: _line_numbers(values) for name, values in keys.items()}
-        shape = tuple(len(line) for line in lines.values())
-        if count <= np.prod(shape, dtype=float) <= _SPARSEST * count:
-            numbers = np.full(shape, -1)
-            numbers[tuple(np.searchsorted(lines[name], keys[name]) for name in keys)] = np.arange(count)
-            if np.count_nonzero(numbers >= 0) == count:
-                return [Axis(name, line) for name, line in lines.items()], numbers
-    cdp = header("CDP")
-    distinct = len(np.unique(cdp)) == count
-    return [Axis("cdp", cdp) if distinct else Axis("trace", np.arange(1, count + 1))], np.arange(count)
+def _geometry(grid_headers: dict[str, Array], read_header: Callable[[str], Array]) -> tuple[list[Axis], Array]:
+    """Return the space axes, and the trace number in each cell of their grid (-1 where there is none).
+
+    The grid is inline by crossline, with offset as a third axis if that is needed to give each trace a separate cell.
+    If neither grid fits, the traces form one line.
+    """
+    trace_count = len(grid_headers["inline"])
+    if grid_headers["inline"].any() or grid_headers["crossline"].any():
+        for extra_headers in ((), ("offset",)):
+            grid_headers |= {name: read_header(name) for name in extra_headers}
+            lines = {name: _line_numbers(values) for name, values in grid_headers.items()}
+            shape = tuple(len(line) for line in lines.values())
+            if trace_count <= np.prod(shape, dtype=float) <= _MAX_GRID_CELLS_PER_TRACE * trace_count:
+                trace_numbers = np.full(shape, -1)
+                cells = tuple(np.searchsorted(lines[name], values) for name, values in grid_headers.items())
+                trace_numbers[cells] = np.arange(trace_count)
+                if np.count_nonzero(trace_numbers >= 0) == trace_count:
+                    return [Axis(name, line) for name, line in lines.items()], trace_numbers
+    cdp = read_header("CDP")
+    cdp_is_unique = len(np.unique(cdp)) == trace_count
+    axis = Axis("cdp", cdp) if cdp_is_unique else Axis("trace", np.arange(1, trace_count + 1))
+    return [axis], np.arange(trace_count)
 
 
 def _line_numbers(values: Array) -> Array:
-    """The numbers in use, with those skipped put back, so that lines either side of a gap are not neighbours."""
+    """Return the sorted line numbers with skipped ones restored, so that lines across a gap are not neighbours."""
     used = np.unique(values).astype(np.int64)
     step = max(int(np.gcd.reduce(np.diff(used))), 1)
     return np.arange(used[0], used[-1] + 1, step) if (used[-1] - used[0]) // step < 2 * len(used) else used

@@ -1,4 +1,7 @@
-"""Delimited and whitespace text. Beautiful Soup names the encoding, `csv` the dialect, and pandas parses."""
+"""Reads delimited and whitespace-separated text.
+
+Beautiful Soup detects the encoding, `csv` detects the separator, and pandas parses the values.
+"""
 
 import bz2
 import csv
@@ -8,92 +11,104 @@ import lzma
 import re
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import IO, cast
 
 import numpy as np
 import pandas as pd
 from bs4 import UnicodeDammit
 
 from stmotif_spark.data.source import File, Source
-from stmotif_spark.data.tables.cells import MISSING_WORDS, decimal_mark, refuse_grouping_dots
-from stmotif_spark.data.tables.layout import HEAD_ROWS, find_header
+from stmotif_spark.data.tables.cells import MISSING_WORDS, detect_decimal_mark, reject_ambiguous_dots
+from stmotif_spark.data.tables.layout import HEADER_SEARCH_ROWS, find_header
 from stmotif_spark.data.tables.table import Table
 from stmotif_spark.errors import UserError, listed
 
-_HEAD_BYTES = 1 << 20
-_LONGEST_LINE = 1 << 26
-_ENCODINGS = ["utf-8", "windows-1252"]  # in turn, unless a byte-order mark says otherwise
-_SEPARATORS = [";", "\t", "|", ","]  # the comma last, as it may be a decimal mark
+_MAX_HEAD_SIZE = 1 << 20  # Both limits are in characters.
+_MAX_LINE_LENGTH = 1 << 26
+_ENCODINGS = ["utf-8", "windows-1252"]  # These are tried in order, unless the file has a byte-order mark.
+_SEPARATORS = [";", "\t", "|", ","]  # The comma comes last, because it may be a decimal mark.
 
 
 def read(path: Path, source: File, stack: ExitStack) -> Table:
-    with io.TextIOWrapper(_open(path), "latin-1") as undecoded:
-        list(islice(_bounded(undecoded), HEAD_ROWS))  # refuses an endless row before all of it is read
-    with _open(path) as file:
+    # An overlong row is rejected here, before encoding detection reads the whole file into memory.
+    with io.TextIOWrapper(_open_binary(path), "latin-1") as undecoded:
+        list(islice(_head_lines(undecoded), HEADER_SEARCH_ROWS))
+    with _open_binary(path) as file:
         encoding = source.encoding or UnicodeDammit(file.read(), user_encodings=_ENCODINGS).original_encoding
 
-    def lines() -> io.TextIOWrapper:
-        return stack.enter_context(io.TextIOWrapper(_open(path), encoding))
+    def open_text() -> io.TextIOWrapper:
+        return stack.enter_context(io.TextIOWrapper(_open_binary(path), encoding))
 
-    first = list(islice(_bounded(opening := lines()), HEAD_ROWS))
-    if any("\0" in line for line in first):
+    text_file = open_text()
+    head = list(islice(_head_lines(text_file), HEADER_SEARCH_ROWS))
+    if any("\0" in line for line in head):
         raise UserError("it is not text. Give it the extension of its real format.")
-    separator = {"tab": "\t", "space": " ", None: None}.get(source.separator, source.separator) or _separator(first)
-    rows = list(_split(first, separator))
+    given_separator = {"tab": "\t", "space": " ", None: None}.get(source.separator, source.separator)
+    separator = given_separator or _detect_separator(head)
+    rows = list(_split_cells(head, separator))
     header = find_header(rows, source.header)
-    decimal = source.decimal or decimal_mark(cell for row in rows[header.start :] for cell in row[:40])
+    decimal = source.decimal or detect_decimal_mark(cell for row in rows[header.start :] for cell in row[:40])
     if separator == ";" and decimal is None:
-        refuse_grouping_dots([cell for row in rows[header.start :] for cell in row[1:40]])
-    # Series names such as 007 stay as typed.
-    named = [name.casefold() for name in source.columns.series or ()] if isinstance(source, Source) else []
-    kept = {i: str for i, name in enumerate(header.names) if name.casefold() in named or i in header.padded}
+        reject_ambiguous_dots([cell for row in rows[header.start :] for cell in row[1:40]])
+    # Columns of series names and of zero-padded codes are read as text, so that 007 does not become 7.
+    series_columns = [name.casefold() for name in source.columns.series or ()] if isinstance(source, Source) else []
+    text_dtypes = {
+        i: str
+        for i, name in enumerate(header.names)
+        if name.casefold() in series_columns or i in header.zero_padded_columns
+    }
     try:
         with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
             frame = pd.read_csv(
                 path,
                 encoding=encoding,
                 skiprows=header.start,
-                lineterminator="\r" if opening.newlines == "\r" else None,  # or pandas miscounts the rows it skips
+                # Unless it is given a lone "\r" explicitly, pandas miscounts the rows that it skips.
+                lineterminator="\r" if text_file.newlines == "\r" else None,
                 sep=r"\s+" if separator == " " else separator,
                 header=None,
                 names=range(len(header.names)),
-                dtype=kept or None,
+                dtype=text_dtypes or None,
                 decimal=decimal if decimal and decimal != separator else ".",
-                skipinitialspace=any(f"{separator} " in line or line[0] == " " for line in first[header.start :]),
+                skipinitialspace=any(f"{separator} " in line or line[0] == " " for line in head[header.start :]),
                 skip_blank_lines=False,
                 keep_default_na=False,
-                na_values=[spelt for word in MISSING_WORDS for spelt in (word, word.upper(), "NaN")],
+                na_values=[variant for word in MISSING_WORDS for variant in (word, word.upper(), "NaN")],
             )
     except pd.errors.ParserError as error:
-        if not (found := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error))):
+        if not (match := re.search(r"Expected (\d+) fields in line (\d+), saw (\d+)", str(error))):
             raise
-        raise _ragged(int(found[2]), int(found[3]), int(found[1])) from None
+        raise _row_width_error(row=int(match[2]), actual=int(match[3]), expected=int(match[1])) from None
 
-    def cells(wanted: list[int]) -> list[list[str]]:
-        chosen = set(wanted)
-        return list(_split((line for row, line in enumerate(lines()) if row in chosen), separator))
+    def read_raw_rows(row_numbers: list[int]) -> list[list[str]]:
+        selected = set(row_numbers)
+        return list(_split_cells((line for row, line in enumerate(open_text()) if row in selected), separator))
 
-    # pandas pads a short row. Between spaces that shifts its values; at the end, it is a file cut short.
-    suspect = np.flatnonzero(frame[frame.columns[-1]].isna() & frame[0].notna()) + header.start
-    suspects = [int(row) for row in suspect if separator == " " or row == header.start + len(frame) - 1]
-    for row, found_cells in zip(suspects, cells(suspects) if suspects else [], strict=False):
-        if len(found_cells) < header.width:
-            raise _ragged(row + 1, len(found_cells), header.width)
-    return Table.headed(frame, header, decimal, cells)
-
-
-def _ragged(row: int, found: int, wanted: int) -> UserError:
-    return UserError(f"row {row} has {found} cells where the others have {wanted}. Mend it; the file may be cut short.")
+    # pandas pads a short row with NaN. That is an error in two cases: with spaces as separators the row's values may
+    # have shifted, and a short last row means that the file is truncated.
+    maybe_padded = np.flatnonzero(frame[frame.columns[-1]].isna() & frame[0].notna()) + header.start
+    rows_to_check = [int(row) for row in maybe_padded if separator == " " or row == header.start + len(frame) - 1]
+    for row, cells in zip(rows_to_check, read_raw_rows(rows_to_check) if rows_to_check else [], strict=False):
+        if len(cells) < header.width:
+            raise _row_width_error(row + 1, len(cells), header.width)
+    return Table.from_header(frame, header, decimal, read_raw_rows)
 
 
-def _open(path: Path) -> Any:
+def _row_width_error(row: int, actual: int, expected: int) -> UserError:
+    return UserError(
+        f"row {row} has {actual} cells where the others have {expected}. Mend it; the file may be cut short."
+    )
+
+
+def _open_binary(path: Path) -> IO[bytes]:
+    """Open a file for reading, and decompress it if its extension names a compression format."""
     if path.suffix.lower() != ".zip":
-        opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}.get(path.suffix.lower(), open)
-        return opener(path, "rb")
+        opener = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}.get(path.suffix.lower(), open)
+        return cast(Callable[[Path, str], IO[bytes]], opener)(path, "rb")
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
         if len(names) != 1:
@@ -101,30 +116,31 @@ def _open(path: Path) -> Any:
         return archive.open(names[0])
 
 
-def _bounded(file: io.TextIOWrapper) -> Iterator[str]:
-    """The first lines: fewer where they are long."""
+def _head_lines(file: io.TextIOWrapper) -> Iterator[str]:
+    """Yield the first lines of a file, until they total `_MAX_HEAD_SIZE` and there are at least 12 of them."""
     count = size = 0
-    while (size < _HEAD_BYTES or count < 12) and (line := file.readline(_LONGEST_LINE)):
-        if len(line) == _LONGEST_LINE:
-            raise UserError(f"row {count + 1} is longer than the limit of {_LONGEST_LINE:,} characters.")
+    while (size < _MAX_HEAD_SIZE or count < 12) and (line := file.readline(_MAX_LINE_LENGTH)):
+        if len(line) == _MAX_LINE_LENGTH:
+            raise UserError(f"row {count + 1} is longer than the limit of {_MAX_LINE_LENGTH:,} characters.")
         count, size = count + 1, size + len(line)
         yield line.removeprefix("\ufeff")
 
 
-def _separator(lines: list[str]) -> str:
-    filled = [line for line in lines if line.strip()]
+def _detect_separator(lines: list[str]) -> str:
+    non_blank = [line for line in lines if line.strip()]
     sniffer = csv.Sniffer()
     sniffer.preferred = _SEPARATORS
-    # Only rows well below any title; and without quoted text, over which the sniffer is slow and easily misled.
-    sample = re.sub(r'"[^"\n]*"', "0", "".join(filled[len(filled) // 2 :][:12]))
+    # The sample starts halfway down, well below any title. Quoted text is replaced, because it slows the sniffer down
+    # and easily misleads it.
+    sample = re.sub(r'"[^"\n]*"', "0", "".join(non_blank[len(non_blank) // 2 :][:12]))
     try:
         return sniffer.sniff(sample, "".join(_SEPARATORS)).delimiter
     except csv.Error:
-        return next((mark for mark in _SEPARATORS if mark in sample), " ")
+        return next((separator for separator in _SEPARATORS if separator in sample), " ")
 
 
-def _split(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
-    """One row of cells for each line."""
+def _split_cells(lines: Iterable[str], separator: str) -> Iterator[list[str]]:
+    """Yield exactly one list of cells for each line, ignoring a leading comment marker such as "# "."""
     for line in lines:
         line = re.sub(r"^[#%]+ ", "", line.rstrip("\n"))
         if separator != " ":

@@ -1,1 +1,1 @@
-"""From rows and columns, however they were saved, to series."""
+"""Conversion of tables, whatever their file format and layout, to time series."""

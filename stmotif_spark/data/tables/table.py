@@ -1,9 +1,9 @@
-"""Rows and columns as read, before any column has a role."""
+"""A table as it was read, before its columns are identified as times, series names or values."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -13,87 +13,99 @@ from stmotif_spark.data.axis import find_name
 from stmotif_spark.data.tables.cells import as_text, to_numbers
 from stmotif_spark.errors import UserError
 
+# A function that takes row numbers in a file and returns the unparsed cells of those rows.
+RawRowReader = Callable[[list[int]], list[list[str]]]
+
 
 @dataclass(frozen=True)
 class Header:
-    names: list[str]  # one for each column; all empty if the table has no header
-    start: int  # the first row of data
-    width: int  # cells in a row of data
-    padded: frozenset[int]  # columns of codes with leading zeros
+    """The layout that was detected from the first rows of a file."""
+
+    names: list[str]  # There is one name for each column. All are empty if the table has no header.
+    start: int  # This is the index of the first row of data.
+    width: int  # This is the number of cells in a row of data.
+    zero_padded_columns: frozenset[int]  # These columns hold codes with leading zeros, such as 007.
 
 
 @dataclass(frozen=True)
 class Table:
-    frame: Any  # a DataFrame whose index is each row's place in the file, from 0
+    frame: pd.DataFrame  # Its index is each row's position in the file, counted from 0.
     names: list[str]
-    has_row_names: bool  # the first column labels the rows
+    has_row_names: bool  # If true, the first column labels the rows.
     decimal: str | None = None
-    cells: Callable[[list[int]], list[list[str]]] | None = None  # rows as typed, for text and spreadsheets
+    read_raw_rows: RawRowReader | None = None  # Only text files and spreadsheets have one.
 
     @classmethod
-    def headed(
-        cls, frame: Any, header: Header, decimal: str | None, cells: Callable[[list[int]], list[list[str]]]
-    ) -> Self:
+    def from_header(cls, frame: pd.DataFrame, header: Header, decimal: str | None, read_raw_rows: RawRowReader) -> Self:
+        """Build a table from the data rows of a text file or spreadsheet and the header detected above them."""
         names = header.names[: frame.shape[1]]
         while len(names) > 1 and not names[-1] and frame.iloc[:, len(names) - 1].isna().all():
-            names.pop()  # a separator ended each row
+            names.pop()  # A separator at the end of each row produces an empty, unnamed column.
         frame = frame.iloc[:, : len(names)] if len(names) < frame.shape[1] else frame
-        frame.index += header.start  # in place: each new frame costs time for each column
-        return cls(frame, names, any(names) and names[0] in ("", "Unnamed: 0"), decimal, cells)
+        frame.index += header.start  # This is done in place, because a new frame costs time for each column.
+        has_row_names = any(names) and names[0] in ("", "Unnamed: 0")
+        return cls(frame, names, has_row_names, decimal, read_raw_rows)
 
     @classmethod
-    def of_frame(cls, frame: Any) -> Self:
+    def of_frame(cls, frame: pd.DataFrame) -> Self:
+        """Build a table from a DataFrame. An index other than the default one becomes the leading columns."""
         index = frame.index
         if isinstance(index, pd.PeriodIndex):
             frame = frame.set_axis(index.to_timestamp())
-        labelled = index.name is not None or not index.equals(pd.RangeIndex(len(frame)))
-        names = [" ".join(map(str, n)) if isinstance(n, tuple) else str(n).strip() for n in frame.columns]
+        has_row_names = index.name is not None or not index.equals(pd.RangeIndex(len(frame)))
+        names = [" ".join(map(str, name)) if isinstance(name, tuple) else str(name).strip() for name in frame.columns]
         frame = frame.set_axis(range(len(names)), axis=1)
-        if labelled:
+        if has_row_names:
             names = ["" if name is None else str(name) for name in index.names] + names
             frame = pd.concat([frame.index.to_frame(index=False), frame.reset_index(drop=True)], axis=1)
-        return cls(frame, names, labelled)
+        return cls(frame, names, has_row_names)
 
     @property
-    def from_file(self) -> bool:
-        return self.cells is not None
+    def has_raw_rows(self) -> bool:
+        return self.read_raw_rows is not None
 
     @cached_property
-    def numeric(self) -> Array:
+    def is_numeric(self) -> Array:
+        """A mask of the columns that have a numeric dtype."""
         return np.array([dtype.kind in "biuf" for dtype in self.frame.dtypes])
 
     def column(self, name: str, key: str) -> int:
-        """By name; by number from 0 if it has none."""
-        names = [own or str(i) for i, own in enumerate(self.names)]
+        """Return the index of the column called `name`. An unnamed column is called by its number, counted from 0.
+
+        `key` is the input key that gave the name, for the error message.
+        """
+        names = [column_name or str(i) for i, column_name in enumerate(self.names)]
         return find_name(name, names, f"`{key}`: there is no column")
 
     def place(self, row: int, column: int) -> str:
+        """Describe a cell's location in the file, for an error message."""
         name = self.names[column]
         return f"row {self.frame.index[row] + 1}, column {repr(name) if name else column + 1}"
 
     def empty_rows(self) -> Array:
-        """Positions of the rows with no value at all."""
-        maybe = np.flatnonzero(self.frame.iloc[:, 0].isna())
-        return maybe[self.frame.iloc[maybe].isna().all(axis=1).to_numpy()] if len(maybe) else maybe
+        """Return the positions of the rows in which every value is missing."""
+        candidates = np.flatnonzero(self.frame.iloc[:, 0].isna())
+        return candidates[self.frame.iloc[candidates].isna().all(axis=1).to_numpy()] if len(candidates) else candidates
 
     def without(self, rows: Array) -> Self:
         return replace(self, frame=self.frame.drop(self.frame.index[rows])) if len(rows) else self
 
     def numbers(self, column: int, *, required: bool = True) -> Array | None:
-        """The column's values. A stray word is an error; unless `required`, a column of words is None."""
+        """Return the column as floats, or raise a `UserError` at the first cell that is neither a number nor missing.
+
+        If `required` is false, a column that holds only text gives None instead.
+        """
         cells = self.frame.iloc[:, column]
-        if self.numeric[column]:
+        if self.is_numeric[column]:
             return np.asarray(cells.to_numpy(float, na_value=np.nan))
-        values, stray = to_numbers(cells, self.decimal)
-        if not stray.any():
+        values, invalid = to_numbers(cells, self.decimal)
+        if not invalid.any():
             return values
-        if (
-            not required
-            and np.isnan(values).all()
-            and not as_text(cells).str.match(r"[-+<>$€£(]?\d[\d.,]*\s*\D*$").any()
-        ):
-            return None
-        row = int(stray.argmax())
+        if not required and np.isnan(values).all():
+            has_numbers_with_units = as_text(cells).str.match(r"[-+<>$€£(]?\d[\d.,]*\s*\D*$").any()
+            if not has_numbers_with_units:
+                return None
+        row = int(invalid.argmax())
         raise UserError(
             f"{self.place(row, column)}: '{as_text(cells).iloc[row]}' is not a number. "
             "Mend it, or leave the cell empty if the value is missing."
