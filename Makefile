@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test faults bounds oldest benchmark
+.PHONY: demo test reference faults bounds oldest benchmark
 
 demo: .venv/product
 	$(BIN)/stmotif sweep sweeps/demo.yaml
@@ -15,9 +15,14 @@ test: .venv/tests
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
+# The pages that are made from the keys' declarations.
+reference: .venv/product
+	$(BIN)/stmotif schema > docs/sweep.schema.json
+	$(BIN)/stmotif schema --format markdown > docs/keys.md
+
 # The whole fault campaign, of which `make test` runs a sample.
 faults: .venv/tests
-	$(BIN)/pytest tests/engine/test_faults.py --campaign --verbose
+	$(BIN)/pytest tests/engine/test_faults.py tests/store/test_concurrent_runs.py --campaign --verbose
 
 # The kernels' tests with every index checked. Such kernels are slow, so they get a cache of their own.
 bounds: .venv/tests

@@ -28,14 +28,14 @@ def curves(analysis, run, spec, grids, name_of):
     for noise in NOISES:
         best = scored(grids, noise, range(4)).sort_values("f1", ascending=False, kind="stable").drop_duplicates("name")
         chosen = [
-            {key.name: own[key.name] for key in ANALYSES[analysis].keys if pd.notna(own[key.name])}
-            for own in best.to_dict("records")
+            {key.name: config[key.name] for key in ANALYSES[analysis].keys if pd.notna(config[key.name])}
+            for config in best.to_dict("records")
         ]
         found[noise] = scored(chosen, noise, range(100, 108)).groupby("name").f1.first()
     table = pd.DataFrame(found)
     heading("Noise", *map(str, NOISES))
-    for name, own in table.iterrows():
-        row(name, *(f"{f1:.2f}" for f1 in own))
+    for name, f1_by_noise in table.iterrows():
+        row(name, *(f"{f1:.2f}" for f1 in f1_by_noise))
     print()
     return table
 
@@ -53,8 +53,8 @@ def muscle():
     ]
     scores = pd.concat(stm.sets(data, sets=2, **grid).score(truth) for grid in grids)
     heading("Muscle activation, default keys", "Precision", "Recall", "F1")
-    for own in scores.sort_values("f1", ascending=False).itertuples():
-        row(own.method, *(f"{n:.2f}" for n in (own.precision, own.recall, own.f1)))
+    for scored in scores.sort_values("f1", ascending=False).itertuples():
+        row(scored.method, *(f"{n:.2f}" for n in (scored.precision, scored.recall, scored.f1)))
 
 
 def main():

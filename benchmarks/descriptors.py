@@ -4,7 +4,7 @@ import numpy as np
 
 import stmotif_spark as stm
 from benchmarks.measure import SHARED, heading, medians, row
-from stmotif_spark.analyses.search.listing import agreement
+from stmotif_spark.analyses.search.view import agreement
 
 DESCRIPTORS = ("scan", "dft", "coulomb")
 RETURNED = (1, 3, 5, 10, 20)
@@ -30,11 +30,11 @@ def main():
     ):
         queries = [{"start": start, "length": length} for start in random.integers(len(series) - length, size=30)]
         found = stm.search(series, queries, descriptor=DESCRIPTORS, neighbours=max(RETURNED))
-        matches = {own: found.top(max(RETURNED), descriptor=own) for own in DESCRIPTORS}
+        matches = {name: found.top(max(RETURNED), descriptor=name) for name in DESCRIPTORS}
         relevant = matches["scan"][matches["scan"]["rank"] <= RELEVANT]
-        for descriptor, own in matches.items():
+        for descriptor, returned in matches.items():
             row(
                 name,
                 descriptor,
-                *("{:.2f} / {:.2f}".format(*agreement(own[own["rank"] <= k], relevant)) for k in RETURNED),
+                *("{:.2f} / {:.2f}".format(*agreement(returned[returned["rank"] <= k], relevant)) for k in RETURNED),
             )

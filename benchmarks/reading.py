@@ -18,7 +18,7 @@ from benchmarks.measure import heading, process, row
 SCRIPT = """
 import json, resource, time, h5py, netCDF4, numpy as np, pandas as pd, pyarrow.parquet, segyio, xarray as xr
 import stmotif_spark as stm
-from stmotif_spark.analyses.motifs.kernels.letters import Encoding, encode
+from stmotif_spark.analyses.motifs.encoding import Encoding, encode
 def peak(): return int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1]) * 1024
 stm.read(np.eye(3)); file = {file!r}; before = peak(); began = time.perf_counter()
 data = {call}
@@ -70,6 +70,6 @@ def main():
             (timed(name, call, False), timed(name, "stm.read(file)", turn == 0))
             for turn in range(1 if "csv" in name else 3)
         ]
-        theirs, ours = (min(run[side][0] for run in runs) for side in (0, 1))
-        row(name, theirs, ours, ours / theirs, runs[0][1][1] / cube.nbytes)
+        library, ours = (min(run[side][0] for run in runs) for side in (0, 1))
+        row(name, library, ours, ours / library, runs[0][1][1] / cube.nbytes)
         Path(name).unlink()

@@ -1,9 +1,9 @@
-"""The two ways a command fails, and the wording that their messages share."""
+"""The errors that commands report, and helpers for wording their messages."""
 
 import difflib
 import importlib
 from collections.abc import Iterable
-from typing import Any
+from types import ModuleType
 
 
 class UserError(ValueError):
@@ -11,12 +11,18 @@ class UserError(ValueError):
 
 
 class RunError(RuntimeError):
-    """A sweep that could not finish. What it had committed is kept; commands exit with 1."""
+    """A sweep could not finish. What it had committed is kept; commands exit with 1."""
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:
+    """The first `most` items separated by commas, and a count of the rest."""
     names = [str(item) for item in items]
     return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def counted(count: int, noun: str) -> str:
+    """For example "1 configuration" or "1,200 configurations"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def suggest(found: str, valid: Iterable[str]) -> str:
@@ -26,7 +32,7 @@ def suggest(found: str, valid: Iterable[str]) -> str:
     return f"Did you mean '{names[nearest[0]]}'?" if nearest else f"Choose from: {listed(names.values(), 24)}."
 
 
-def optional(module: str, extra: str) -> Any:
+def optional(module: str, extra: str) -> ModuleType:
     """Import a library that one of the package's extras installs."""
     try:
         return importlib.import_module(module)

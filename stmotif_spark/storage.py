@@ -1,12 +1,23 @@
-"""Places on a disk or an object store, through `pyarrow.fs`."""
+"""Files and folders on a disk or an object store, through `pyarrow.fs`."""
 
+from __future__ import annotations
+
+import errno
+import os
 import re
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
+
+import pyarrow as pa
 
 from stmotif_spark.errors import UserError
+
+if TYPE_CHECKING:
+    from pyarrow import fs
+
+_FSYNC_UNSUPPORTED = (errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EBADF)
 
 
 def is_uri(text: str) -> bool:
@@ -19,12 +30,12 @@ def redact(text: str) -> str:
 
 
 def absolute(text: str | Path, base: Path = Path()) -> str:
+    """A URI as it is, or a path made absolute from `base`."""
     return str(text) if is_uri(str(text)) else str((base / Path(text).expanduser()).resolve())
 
 
 @cache
-def _connect(address: str) -> tuple[Any, str]:
-    import pyarrow as pa
+def _connect(address: str) -> tuple[fs.FileSystem, str]:
     from pyarrow import fs
 
     if not is_uri(address):
@@ -39,7 +50,7 @@ def _connect(address: str) -> tuple[Any, str]:
 
 @dataclass(frozen=True, repr=False)
 class Location:
-    """An absolute path or URI, and a name below it. It prints without secrets."""
+    """An absolute path or URI, and a relative path below it. It prints without secrets."""
 
     address: str
     below: str = ""
@@ -54,7 +65,7 @@ class Location:
         return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
     @property
-    def system(self) -> Any:
+    def system(self) -> fs.FileSystem:
         return _connect(self.address)[0]
 
     @property
@@ -71,21 +82,22 @@ class Location:
     def is_file(self) -> bool:
         return bool(self.system.get_file_info(self.path).is_file)
 
-    def names(self) -> list[str]:
-        """What this folder holds; nothing if it does not exist."""
+    def entries(self) -> dict[str, fs.FileInfo]:
+        """This folder's contents, by sorted name. A folder that is absent is empty; on HDFS, so is one that fails."""
         from pyarrow import fs
 
-        return sorted(i.base_name for i in self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True)))
+        found = self.system.get_file_info(fs.FileSelector(self.path, allow_not_found=True))
+        return {entry.base_name: entry for entry in sorted(found, key=lambda entry: entry.base_name)}
 
     def make_folder(self) -> None:
         # An object store has no folders, and the markers that stand in for them confuse other readers.
         if self.system.type_name not in ("s3", "gcs"):
             self.system.create_dir(self.path)
 
-    def open(self) -> Any:
+    def open(self) -> pa.NativeFile:
         return self.system.open_input_file(self.path)
 
-    def create(self) -> Any:
+    def create(self) -> pa.NativeFile:
         return self.system.open_output_stream(self.path, compression=None)
 
     def read(self) -> bytes:
@@ -96,8 +108,26 @@ class Location:
         with self.create() as file:
             file.write(content)
 
-    def move(self, target: "Location") -> None:
+    def move(self, target: Location) -> None:
         self.system.move(self.path, target.path)
 
     def delete(self) -> None:
-        self.system.delete_file(self.path)
+        """Delete this file, if it exists."""
+        try:
+            self.system.delete_file(self.path)
+        except OSError:
+            if self.exists():
+                raise
+
+    def flush(self) -> None:
+        """Make this file, or this folder's list of files, survive a power cut, if its file system can."""
+        if not self.on_disk:
+            return
+        descriptor = os.open(self.path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        except OSError as error:
+            if error.errno not in _FSYNC_UNSUPPORTED:
+                raise
+        finally:
+            os.close(descriptor)

@@ -8,56 +8,56 @@ import pandas as pd
 from scipy import ndimage
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.errors import UserError, suggest
+from stmotif_spark.errors import UserError
 from stmotif_spark.keys.document import Document
-from stmotif_spark.keys.key import Key, real, whole
+from stmotif_spark.keys.key import Key, read_keys
+from stmotif_spark.keys.kinds import one_or_more, real, whole
 
-MOST_VALUES = 200_000_000
+MAX_VALUES = 200_000_000
 
+PER_MOTIF = ("occurrences", "length", "amplitude", "dip")  # each may be a list, whose values the motifs take in turn
 KEYS = (
-    Key("seed", whole(0, 2**31 - 1), "The same seed gives the same data", 0),
-    Key("series", whole(1), "1 for one long series, more for a field", 1),
-    Key("times", whole(2), "Samples in a series; by default what `sparsity` asks for, or 10 lengths in a field", None),
-    Key("motifs", whole(1, 1000), "Distinct motifs", 2),
-    Key("occurrences", whole(1, 100_000), "Of each motif; in a field, one in each of so many neighbouring series", 10),
-    Key("length", whole(3, 100_000), "Of each motif, on average", 50),
-    Key("fundamental", real(0.1), "Cycles, over the motif, of its highest harmonic", 4.0),
-    Key("amplitude", real(0), "Each motif's standard deviation", 1.0),
+    Key(
+        "seed", whole(0, 2**31 - 1), "The same seed gives the same data", 0, details="Another `noise` keeps the motifs."
+    ),
+    Key("series", whole(1), "1 for one long series, or more for a field", 1),
+    Key("times", whole(2), "The samples in a series", None, details="By default, as many as the motifs need."),
+    Key("motifs", whole(1, 1000), "The number of distinct motifs", 2),
+    Key(
+        "occurrences",
+        one_or_more(whole(1, 100_000)),
+        "The occurrences of each motif",
+        10,
+        details="In a field they are in neighbouring series. A list gives the motifs their values in turn.",
+    ),
+    Key("length", one_or_more(whole(3, 100_000)), "The mean length of each motif's occurrences", 50),
+    Key("amplitude", one_or_more(real(0)), "Each motif's standard deviation", 1.0),
+    Key("dip", one_or_more(real(-1000, 1000)), "In a field, the samples of delay from one series to the next", 0.0),
+    Key("fundamental", real(0.1), "The cycles, over the motif, of its highest harmonic", 4.0),
     Key("length_fluctuation", real(0, 0.9), "Occurrences are up to this share longer or shorter", 0.0),
-    Key("amplitude_fluctuation", real(0, 1), "And up to this share stronger or weaker", 0.0),
+    Key("amplitude_fluctuation", real(0, 1), "Occurrences are up to this share stronger or weaker", 0.0),
     Key("sparsity", real(0), "In one series, the mean gap between occurrences, in motif lengths", 1.0),
     Key("sparsity_fluctuation", real(0, 1), "Gaps are up to this share longer or shorter", 0.5),
-    Key("dip", real(-1000, 1000), "In a field, the samples by which each series' occurrence follows the last's", 0.0),
-    Key("decoys", whole(0, 1_000_000), "In a field, copies of one further shape, scattered at random", 0),
+    Key("decoys", whole(0, 1_000_000), "In a field, scattered copies of one more shape, which are not in the truth", 0),
     Key("noise", real(0), "The standard deviation of Gaussian noise", 0.1),
-    Key("smoothing", real(0, 1000), "Smooth that noise over so many samples, as a seismic wavelet does", 0.0),
+    Key("smoothing", real(0, 1000), "The samples over which that noise is smoothed, as a seismic wavelet does", 0.0),
     Key("walk", real(0), "The standard deviation of a random walk's steps", 0.0),
 )
-PER_MOTIF = ("occurrences", "length", "amplitude", "dip")  # each may be a list, which the motifs take in turn
 
 Shape = Callable[[int], Array]
 
 
 def read_spec(document: Document) -> dict[str, Any]:
-    keys, given = {key.name: key for key in KEYS}, document.content
-    spec = {key.name: [key.default] if key.name in PER_MOTIF else key.default for key in KEYS}
-    if not isinstance(given, Mapping):
-        document.complain((), f"a generator file gives keys such as {', '.join(list(keys)[:6])}.")
-        given = {}
-    for name, value in given.items():
-        try:
-            if name not in keys:
-                raise ValueError(f"there is no such key. {suggest(name, keys).rstrip('.')}")
-            several = value if name in PER_MOTIF and isinstance(value, list | tuple) and value else [value]
-            values = [keys[name].kind.read(one) for one in several]
-            spec[name] = values if name in PER_MOTIF else values[0]
-        except ValueError as error:
-            document.complain((name,), f"`{name}`: {error}.")
+    """Each key's value. Those in `PER_MOTIF` become arrays with a value for each motif."""
+    if not isinstance(document.content, Mapping):
+        document.root.complain(f"a generator file gives keys such as {', '.join(key.name for key in KEYS[:6])}.")
+        document.raise_mistakes()
+    spec = read_keys(document.content, KEYS, document.root, "the generator")
     document.raise_mistakes()
     return spec | {name: np.resize(spec[name], spec["motifs"]) for name in PER_MOTIF}
 
 
-def generate(spec: Mapping[str, Any]) -> tuple[Array, Any]:
+def generate(spec: Mapping[str, Any]) -> tuple[Array, pd.DataFrame]:
     """Return values of shape (times, series), and the ground truth: a DataFrame of motif, series, time and length."""
     # Separate random streams keep the motifs the same when only the noise level changes.
     layout_random, noise_random = np.random.default_rng(spec["seed"]).spawn(2)
@@ -65,8 +65,8 @@ def generate(spec: Mapping[str, Any]) -> tuple[Array, Any]:
     shapes = [
         _random_shape(layout_random, length, spec["fundamental"]) for length in (*spec["length"], spec["length"][0])
     ]
-    if spec["occurrences"] @ spec["length"] > MOST_VALUES:
-        raise UserError(f"the occurrences alone would pass the limit of {MOST_VALUES:,} values.")
+    if spec["occurrences"] @ spec["length"] > MAX_VALUES:
+        raise UserError(f"the occurrences alone would pass the limit of {MAX_VALUES:,} values.")
     lengths = [
         _fluctuating(layout_random, mean, spec["length_fluctuation"], n)
         for mean, n in zip(spec["length"], spec["occurrences"], strict=True)
@@ -111,8 +111,8 @@ def _fluctuating(random: np.random.Generator, mean: float, fraction: float, coun
 
 
 def _check_size(times: int, series: int) -> None:
-    if times * series > MOST_VALUES:
-        raise UserError(f"{times:,} times × {series:,} series are more than the limit of {MOST_VALUES:,} values.")
+    if times * series > MAX_VALUES:
+        raise UserError(f"{times:,} times × {series:,} series are more than the limit of {MAX_VALUES:,} values.")
 
 
 def _place_in_one_series(

@@ -6,7 +6,7 @@ from functools import cache
 from importlib import resources
 from importlib.resources.abc import Traversable
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 @cache

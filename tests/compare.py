@@ -2,6 +2,7 @@
 
 import duckdb
 import numpy as np
+import pandas as pd
 
 from tests.reference import csa
 
@@ -31,3 +32,24 @@ def assert_like_reference(motifs, occurrences, values, **keys):
     numbers = [name for name in csa.COLUMNS if name != "motif"]
     np.testing.assert_allclose(motifs[numbers].to_numpy(float), expected[numbers].to_numpy(float), rtol=0, atol=1e-9)
     assert sorted(occurrences[["rank", "series", "time"]].to_numpy().tolist()) == places.to_numpy().tolist()
+
+
+def assert_same_tables(one, other):
+    """Of two `Results`, as the package reads them. Where they are folders, a plain reader must see the same rows."""
+    analysis = one.view.analysis
+    for name in (*analysis.schemas, *analysis.input_type.label_tables):
+        expected = _sorted(other.table(name))
+        assert len(expected), name
+        pd.testing.assert_frame_equal(_sorted(one.table(name)), expected, rtol=1e-9, obj=name)
+        if folder := one.view.store.folder:
+            plain = _sorted(pd.read_parquet(f"{folder.location.path}/{name}"))
+            pd.testing.assert_frame_equal(plain, expected, rtol=1e-9, check_dtype=False, obj=name)
+
+
+def _sorted(frame):
+    sortable = [name for name in frame if frame[name].dtype.kind != "f" and frame[name].dtype != object]
+    return frame.sort_values(sortable, ignore_index=True)
+
+
+def files_of(folder, pattern="*"):
+    return {file: file.read_bytes() for file in folder.rglob(pattern) if file.is_file()}

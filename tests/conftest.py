@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 import stmotif_spark as stm
 from stmotif_spark.cli import main
+from stmotif_spark.spark.java import java_problem
 from tests.places import ROOT, SHARED
 
 settings.register_profile(
@@ -46,7 +47,19 @@ def downloads(shared, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def spark():
+def java():
+    if problem := java_problem():
+        pytest.skip(problem)
+
+
+@pytest.fixture
+def spark_if_available(request):
+    """Gives `stmotif sweep` a session to use, where it would otherwise start one each time."""
+    return None if java_problem() else request.getfixturevalue("spark")
+
+
+@pytest.fixture(scope="session")
+def spark(java):
     from pyspark.sql import SparkSession
 
     builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
@@ -72,9 +85,9 @@ def stmotif(capsys, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="session")
-def demo(spark, tmp_path_factory):
+def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
-    stm.sweep(ROOT / "sweeps/demo.yaml", spark, output=folder)
+    stm.sweep(ROOT / "sweeps/demo.yaml", output=folder, master="none")
     return folder
 
 

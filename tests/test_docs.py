@@ -1,4 +1,4 @@
-"""The manual's examples run, and it names every key."""
+"""The manual's examples run, and it names every column."""
 
 import re
 import shlex
@@ -7,9 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from stmotif_spark import synthetic
 from stmotif_spark.analyses import ANALYSES
-from stmotif_spark.data.source import Source
 from tests.places import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -19,7 +17,7 @@ EXAMPLE = re.compile(r"^```(python|yaml|console)\n(.*?)^```", re.MULTILINE | re.
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
-def test_examples(page, spark, stmotif, request):
+def test_examples(page, spark_if_available, stmotif, request):
     """A YAML block is the file that its first line names. Lines under a command must be in its output."""
     shutil.copytree(ROOT / "sweeps", "sweeps")
     if re.search(r"\$ stmotif sweep sweeps/(search|regions)", page.read_text()):
@@ -44,11 +42,12 @@ def test_links(page):
         ]
 
 
-def test_every_key_and_column_is_documented():
+def test_the_reference_page_is_what_the_declarations_give(stmotif):
+    printed = stmotif("schema", "--format", "markdown").out
+    assert printed == (ROOT / "docs/keys.md").read_text(), "run: make reference"
+
+
+def test_every_column_is_documented():
     manual = "".join(page.read_text() for page in PAGES)
-    names = {*Source.model_fields, *(key.name for key in synthetic.KEYS)}
-    for analysis in ANALYSES.values():
-        names |= {key.name for key in analysis.options} | {
-            name for table in analysis.schemas.values() for name in table
-        }
+    names = {name for analysis in ANALYSES.values() for schema in analysis.schemas.values() for name in schema.names}
     assert sorted(name for name in names if f"`{name}`" not in manual) == []

@@ -32,7 +32,7 @@ def test_the_truth_is_exactly_where_the_motifs_are(seed, series, stretch, gain):
 
 def test_dip_decoys_noise_walk_and_sparsity():
     values, truth = stm.generate(series=50, motifs=2, length=10, occurrences=8, dip=[0, -2], decoys=7, noise=0)
-    assert [np.diff(own[["series", "time"]], axis=0).tolist() for _, own in truth.groupby("motif")] == [
+    assert [np.diff(rows[["series", "time"]], axis=0).tolist() for _, rows in truth.groupby("motif")] == [
         [[1, 0]] * 7,
         [[1, -2]] * 7,
     ]

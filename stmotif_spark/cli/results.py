@@ -1,18 +1,23 @@
 """Commands on finished results."""
 
+import logging
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-import stmotif_spark as stm
-from stmotif_spark.analyses.motifs.kernels.order import REPORTED_ABOVE
-from stmotif_spark.cli.options import Folder, Listing, config_options, given, say, show
+from stmotif_spark import api
 from stmotif_spark.errors import UserError
+from stmotif_spark.keys.calls import given_keys
 from stmotif_spark.report.sheets import export
+from stmotif_spark.report.terminal import Listing, ListingFormat, print_sheets
 
-Count = Annotated[int, typer.Option("-n", min=1, help="How many to list.")]
-Format = Annotated[Listing, typer.Option(case_sensitive=False)]
+Folder = Annotated[str, typer.Argument(metavar="DIR", help="The output folder, or URI, of a sweep.")]
+All = Annotated[
+    bool, typer.Option("--all", help="Draw on every configuration in the folder, and not only the latest sweep's.")
+]
+
+log = logging.getLogger(__name__)
 
 
 class Markup(StrEnum):
@@ -21,20 +26,20 @@ class Markup(StrEnum):
     latex = "latex"
 
 
-@config_options
 def top(
     folder: Folder,
-    n: Count = 10,
-    by: Annotated[str | None, typer.Option(help="For motifs: excess (the default), score or occurrences.")] = None,
-    stable: Annotated[bool, typer.Option("--stable", help="List the motifs that recur across configurations.")] = False,
+    n: Annotated[int, typer.Option("-n", min=1, help="How many to list.")] = 10,
+    by: Annotated[str | None, typer.Option(help="The order, such as excess, score or occurrences.")] = None,
+    stable: Annotated[bool, typer.Option("--stable", help="List what recurs across configurations.")] = False,
     occurrences: Annotated[
         bool, typer.Option("--occurrences", help="Export their occurrences, with coordinates.")
     ] = False,
-    format: Format = Listing.text,
-    **keys: Any,
+    format: ListingFormat = Listing.text,
+    all: All = False,
+    **options: str | None,
 ) -> None:
-    """List the best findings of one configuration: of those that match, the one with the most reported words."""
-    results, keys = stm.open(folder), given(keys)
+    """List the best findings of one configuration: of those that match, the one that found the most."""
+    results, keys = api.open(folder, all=all), given_keys(options)
     if stable and by:
         raise UserError("--stable has its own order. Leave out --by.")
     if occurrences:
@@ -43,43 +48,44 @@ def top(
     elif format != Listing.text:
         print(export(results.stable(n, **keys) if stable else results.top(n, by, **keys), format))
     elif stable:
-        from stmotif_spark.analyses.motifs.stable import stable_sheets
-
         findings = results.stable(n, **keys)
-        show(results.view.store.outline["data"], stable_sheets(results.view, findings))
-        if findings["p_value"].isna().any():
-            say("\nChance clusters recur too. For p-values, add `surrogates: 99` to the sweep file's top level.")
+        print_sheets(results.view.store.outline["data"], results.view.stable_sheets(findings))
+        for advice in results.view.stable_advice(findings):
+            log.info("\n%s", advice)
     else:
-        show(*results.summary(n, by, **keys))
+        print_sheets(*results.summary(n, by, **keys))
 
 
-@config_options
 def tables(
     folder: Folder,
     format: Annotated[Markup, typer.Option(case_sensitive=False)] = Markup.markdown,
     above: Annotated[
-        int, typer.Option(min=0, help="A reported group has more occurrences than this.")
-    ] = REPORTED_ABOVE,
-    **keys: Any,
+        int | None, typer.Option(min=0, help="In the paper's tables, count groups with more occurrences than this (7).")
+    ] = None,
+    all: All = False,
+    **options: str | None,
 ) -> None:
-    """Print the paper's Tables 3 to 6 for this sweep; for other analyses, their totals."""
-    results = stm.open(folder)
-    print("\n\n".join(getattr(sheet, format)() for sheet in results.tables(above, **given(keys))))
-    took = f"Configurations share their work, so only the whole has a time: {results.view.seconds():.1f} s."
+    """Print the analysis's summary tables: the paper's Tables 3 to 6, or each configuration's totals."""
+    results = api.open(folder, all=all)
+    print("\n\n".join(getattr(sheet, format)() for sheet in results.tables(above, **given_keys(options))))
+    timing = f"Configurations share their work, so only the whole has a time: {results.view.seconds():.1f} s."
     if format == Markup.csv:
-        say(took)
+        log.info("%s", timing)
     else:
-        print(f"\n{'% ' * (format == Markup.latex)}{took}")
+        print(f"\n{'% ' * (format == Markup.latex)}{timing}")
 
 
-@config_options
 def report(
     folder: Folder,
     output: Annotated[str | None, typer.Option(metavar="FILE", help="Write here in place of DIR/report.html.")] = None,
-    **keys: Any,
+    input: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The data, if DIR has no copy of it and it has moved.")
+    ] = None,
+    all: All = False,
+    **options: str | None,
 ) -> None:
     """Write one self-contained page of pictures. Options pick the configurations that it shows."""
-    print(stm.open(folder).report(output, **given(keys)))
+    print(api.open(folder, input=input, all=all).report(output, **given_keys(options)))
 
 
 def score(
@@ -89,9 +95,11 @@ def score(
         int | None, typer.Option(min=1, help="Best findings to score. By default, as many as true sets.")
     ] = None,
     threshold: Annotated[float, typer.Option(help="The least overlap that counts.")] = 0.5,
-    format: Format = Listing.text,
+    format: ListingFormat = Listing.text,
 ) -> None:
     """Score each configuration against known occurrences, and store the table `scores`."""
-    results = stm.open(folder)
-    scores = results.score(truth, top, threshold)
-    print(results.view.score_sheet().text() if format == Listing.text else export(scores, format))
+    from stmotif_spark.report.score import score_sheet
+
+    results = api.open(folder)
+    scores, view = results.score(truth, top, threshold), results.view
+    print(score_sheet(view, view.configs.for_tables({})).text() if format == Listing.text else export(scores, format))

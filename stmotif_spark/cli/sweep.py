@@ -1,28 +1,37 @@
 """`stmotif sweep` and `stmotif schema`."""
 
 import json
+import logging
 import shlex
 import sys
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-import stmotif_spark as stm
-from stmotif_spark.analyses import ANALYSES
-from stmotif_spark.cli.options import say, show
-from stmotif_spark.data.load import read
-from stmotif_spark.engine.json_schema import json_schema
-from stmotif_spark.engine.run import Outcome, check_room, disk_needed, missing_from, run_sweep
-from stmotif_spark.engine.selection import most_prominent, natural
-from stmotif_spark.engine.steps import Observer
+from stmotif_spark.analyses import ANALYSES, open_results
+from stmotif_spark.engine.analysis import Facts
+from stmotif_spark.engine.disk import check_room, estimate_bytes
+from stmotif_spark.engine.reference import json_schema, reference_page
+from stmotif_spark.engine.resume import survey_folder
+from stmotif_spark.engine.run import Outcome, run_sweep
+from stmotif_spark.engine.runner import ShowProgress
+from stmotif_spark.engine.selection import natural
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
-from stmotif_spark.errors import listed
+from stmotif_spark.errors import counted, listed
 from stmotif_spark.keys.document import Document
-from stmotif_spark.store.folder import Folder
+from stmotif_spark.report.terminal import print_sheets
+from stmotif_spark.runners import choose_runner
+
+log = logging.getLogger(__name__)
+
+
+class SchemaFormat(StrEnum):
+    json = "json"
+    markdown = "markdown"
 
 
 def sweep(
@@ -30,39 +39,45 @@ def sweep(
     input: Annotated[str | None, typer.Option(metavar="FILE", help="Read this in place of the file's input.")] = None,
     output: Annotated[str | None, typer.Option(metavar="DIR", help="Write here in place of the file's output.")] = None,
     master: Annotated[
-        str | None, typer.Option(metavar="URL", help="Spark's master. By default, all local cores.")
+        str | None,
+        typer.Option(
+            metavar="URL",
+            help="Spark's master, or none to run in this process. By default, local Spark, or none if Java is missing.",
+        ),
     ] = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="List what would run, and its size. Starts no JVM.")
     ] = False,
 ) -> None:
-    """Run a sweep file's grid on Spark. Running it again does only what is missing."""
+    """Run a sweep file's grid. Running it again does only what is missing."""
     checked = read_sweep(Document.load(file), ANALYSES, file.parent, input, output)
     if dry_run:
         _preview(checked)
         return
-    data = read(checked.source)
-    say("\n  ".join([repr(data), *data.notes]))
-    if checked.skipped:
-        say(_skips(checked.skipped))
+    data = checked.analysis.input_type.read(checked.source)
     try:
-        with _observer() as observer:
-            outcome = run_sweep(checked, data, observer, master=master)
+        with _progress_bar() as show_progress:
+            outcome = run_sweep(checked, data, lambda: choose_runner(None, master), show_progress)
     except KeyboardInterrupt:
-        say("Stopped. What was committed is kept: run again to resume.")
+        log.warning("Stopped. What was committed is kept: run again to resume.")
         raise
     _summarise(checked, outcome)
 
 
-def schema() -> None:
-    """Print the sweep file's JSON Schema, for editors."""
-    print(json.dumps(json_schema(ANALYSES), indent=1, ensure_ascii=False))
+def schema(format: Annotated[SchemaFormat, typer.Option(case_sensitive=False)] = SchemaFormat.json) -> None:
+    """Print the sweep file's JSON Schema, for editors, or a reference page of all keys."""
+    if format == SchemaFormat.json:
+        print(json.dumps(json_schema(ANALYSES), indent=1, ensure_ascii=False))
+    else:
+        from stmotif_spark import synthetic
+
+        print(reference_page(ANALYSES, synthetic.KEYS))
 
 
 @contextmanager
-def _observer() -> Iterator[Observer]:
+def _progress_bar() -> Iterator[ShowProgress | None]:
     if not sys.stderr.isatty():
-        yield Observer(say)
+        yield None
         return
     from rich import console, progress
 
@@ -74,49 +89,45 @@ def _observer() -> Iterator[Observer]:
         progress.TimeElapsedColumn(),
     )
     with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Starting Spark; the first run also compiles", total=None)
-        yield Observer(say, lambda done, total: bar.update(task, description="Computing", completed=done, total=total))
-
-
-def _skips(skipped: Counter[str]) -> str:
-    reasons = "; ".join(f"{count:,} with {reason}" for reason, count in skipped.most_common())
-    return f"Skipping {skipped.total():,} combinations that cannot apply: {reasons}."
+        task = bar.add_task("Starting; the first run also compiles", total=None)
+        yield lambda share: bar.update(task, description="Computing", completed=share, total=1)
 
 
 def _preview(sweep: Sweep) -> None:
-    print(
-        f"{len({sweep.analysis.config_id(point) for point in sweep.points}):,} configurations of {sweep.analysis.name}"
-    )
-    for key in sweep.analysis.keys:
-        if (values := {point[key.name] for point in sweep.points} - {None}) - {key.default}:
-            print(f"  {key.name}: {listed(sorted(values, key=natural), 20)}")
+    analysis, combinations = sweep.analysis, sweep.combinations
+    print(f"{len(set(map(analysis.config_id, combinations))):,} configurations of {analysis.name}")
+    for name in analysis.key_names:
+        values = {combination[name] for combination in combinations} - {None}
+        if values - {key.default for key in analysis.keys if key.name == name}:
+            print(f"  {name}: {listed(sorted(values, key=natural), 20)}")
     if sweep.skipped:
-        print(_skips(sweep.skipped))
+        print(sweep.describe_skipped())
     if sweep.source.url and not sweep.source.download.exists():
         print(f"{sweep.source.name} has not been downloaded yet, so the size of the results is not estimated.")
         return
-    data, facts = read(sweep.source), dict[str, Any]()
-    say("\n  ".join([repr(data), *data.notes]))
+    data, facts = analysis.input_type.read(sweep.source), Facts()
     configs = sweep.configs(data, facts)
-    todo = missing_from(Folder(sweep.output), sweep, configs, data)
-    print(f"{len(todo):,} would run, and {len(configs) - len(todo):,} are already in {sweep.output}.")
-    if todo:
-        plan = sweep.analysis.plan(todo, data, facts)
-        rows = plan.rows()
-        needed = disk_needed(sweep, rows, data)
+    survey = survey_folder(sweep, configs, data)
+    print(
+        f"{len(survey.missing):,} would run, and {len(configs) - len(survey.missing):,} are already in {sweep.output}."
+    )
+    if survey.missing:
+        plan = analysis.plan(survey.missing, data, facts)
+        rows = plan.estimate_rows()
+        needed = estimate_bytes(analysis.tables, rows) + survey.copy_bytes
         estimates = ", ".join(f"{float(f'{count:.2g}'):,.0f} rows of {name}" for name, count in rows.items())
-        print(*plan.notes, f"About {estimates}: {needed / 1e6:,.1f} MB on disk.", sep="\n")
-        check_room(sweep, needed)
+        print(*plan.notes, *[f"About {estimates}: {needed / 1e6:,.1f} MB on disk."] * bool(rows), sep="\n")
+        check_room(sweep.output, needed)
 
 
 def _summarise(sweep: Sweep, outcome: Outcome) -> None:
-    results, own = stm.open(sweep.output.address), {config.id for config in outcome.configs}
-    configs = [row for row in results.view.matching({}) if row["config_id"] in own]
+    results = open_results(sweep.output.address, "sweep", outcome.config_ids)
+    configs = results.view.configs.for_listings({})
     ran = f"{outcome.computed:,} computed in {outcome.seconds:.1f} s" if outcome.computed else "all were there already"
-    print(f"{len(configs):,} configuration{'s' * (len(configs) != 1)} in {sweep.output}: {ran}.\n")
-    show(*results.summary(config_id=most_prominent(configs, sweep.analysis)["config_id"]))
+    print(f"{counted(len(configs), 'configuration')} in {sweep.output}: {ran}.\n")
+    print_sheets(*results.summary())
     for advice in results.view.advice(configs):
-        say(f"\n{advice}")
+        log.warning("\n%s", advice)
     folder = shlex.quote(repr(sweep.output))
-    stable = " --stable" * (sweep.analysis.name == "motifs" and len(configs) > 1)
+    stable = " --stable" * results.view.has_stable_findings(configs)
     print(f"\nNext:\n  stmotif top {folder}{stable}\n  stmotif tables {folder}\n  stmotif report {folder}")

@@ -21,7 +21,7 @@ TIME_NAMES = frozenset(
 LATITUDE_NAMES, LONGITUDE_NAMES = ("latitude", "lat"), ("longitude", "lon", "long", "lng")
 
 
-def plain_name(name: object) -> str:
+def normalize_name(name: object) -> str:
     """Return a column or axis name in lower case, without surrounding spaces or a trailing unit in brackets."""
     return re.sub(r"\s*[(\[].*[)\]]$", "", str(name).strip()).casefold()
 
@@ -82,7 +82,7 @@ class Axis:
         at_least_high, at_most_high = self._compare_with(high)
         positions = np.flatnonzero(at_least_low & at_most_high)
         if low is not None and high is not None:
-            is_longitude = plain_name(self.name) in LONGITUDE_NAMES
+            is_longitude = normalize_name(self.name) in LONGITUDE_NAMES
             if is_longitude and (float(str(low)) <= float(str(high)) or np.ptp(self.array) > 300):
                 positions = self._longitude_range(float(str(low)), float(str(high)))
             elif not len(positions):  # The two ends may have been given in reverse order.
@@ -137,7 +137,7 @@ class Axis:
         return values >= number - tolerance, values <= number + tolerance
 
 
-def calendar_of(labels: pa.Array | pa.ChunkedArray) -> Array:
+def month_and_day(labels: pa.Array | pa.ChunkedArray) -> Array:
     """Return the month and the day of the month of each date label, both counted from 0, with shape (2, times)."""
     import pyarrow as pa
     import pyarrow.compute as pc

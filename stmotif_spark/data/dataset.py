@@ -1,25 +1,29 @@
-"""The one type that every reader gives."""
+"""One field: time series laid out in space. Every reader gives this type."""
 
-import hashlib
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, BinaryIO, Self
 
 import numpy as np
+import pyarrow as pa
 
 from stmotif_spark.arrays import CHUNK, Array, spans
-from stmotif_spark.data.axis import Axis, calendar_of
+from stmotif_spark.data.axis import Axis, month_and_day
+from stmotif_spark.data.copy import FieldCopy, write_copy
+from stmotif_spark.data.fingerprint import field_fingerprint, hash_values
+from stmotif_spark.data.inputs import Input
+from stmotif_spark.data.markers import reject_undeclared_marker
 from stmotif_spark.errors import UserError
 
-MOST_VALUES = 2_000_000_000  # a position in the data is an int32
+MAX_VALUES = 2_000_000_000  # a position in the data is an int32
 
 
 def check_size(shape: tuple[int, ...]) -> None:
-    if math.prod(shape) > MOST_VALUES:
+    if math.prod(shape) > MAX_VALUES:
         raise UserError(
-            f"{' × '.join(f'{n:,}' for n in shape)} values are more than the limit of {MOST_VALUES:,}. "
+            f"{' × '.join(f'{n:,}' for n in shape)} values are more than the limit of {MAX_VALUES:,}. "
             "Take a part with `select`, or split the file."
         )
 
@@ -37,8 +41,8 @@ class Packing:
     mute: bool = False
 
     @classmethod
-    def described_by(cls, attributes: Mapping[Any, Any], stored: np.dtype[Any], *fills: float) -> Self:
-        """From the attributes of the CF conventions."""
+    def from_cf_attributes(cls, attributes: Mapping[Any, Any], stored: np.dtype[Any], *fills: float) -> Self:
+        """The packing that a variable's CF attributes describe. `fills` are used if it has no `_FillValue`."""
 
         def numbers(name: str, *default: float) -> list[float]:
             given = np.ravel(attributes.get(name, []))
@@ -48,7 +52,8 @@ class Packing:
         unsigned = str(attributes.get("_Unsigned")).lower() == "true"
         scale, offset = numbers("scale_factor", 1.0)[0] or 1.0, numbers("add_offset", 0.0)[0]
         ranges = [np.asarray(attributes[n]) for n in ("valid_range", "valid_min", "valid_max") if n in attributes]
-        if stored.kind in "iu" and any(given.dtype.kind == "f" for given in ranges):  # of values, not stored numbers
+        if stored.kind in "iu" and any(given.dtype.kind == "f" for given in ranges):
+            # A range of floats on stored integers is in unpacked units.
             low, high = sorted(np.rint((np.array([low, high]) - offset) / scale).tolist())
         return cls(
             (*numbers("_FillValue", *fills), *numbers("missing_value")),
@@ -59,7 +64,7 @@ class Packing:
         )
 
     def unpack(self, stored: Array) -> Array:
-        """(series, times) stored numbers to floats with NaN; the very same array where nothing changes."""
+        """Convert (series, times) stored numbers to floats, with NaN where missing. It copies only if it must."""
         floats = stored.astype(np.result_type(stored.dtype.newbyteorder("="), np.float32), copy=False)
         absent = np.isinf(floats)
         for marker in self.markers:
@@ -83,7 +88,7 @@ class Packing:
 
 
 def _equal(floats: Array, marker: float) -> Array:
-    """A marker often went through single precision: -99.99 is then -99.989998 or -99.98999786."""
+    """Where the values equal a marker, which may have been rounded to single precision (-99.99 to -99.989998)."""
     with np.errstate(over="ignore"):
         single = float(np.float32(marker))
         same: Array = floats == floats.dtype.type(marker)
@@ -91,7 +96,7 @@ def _equal(floats: Array, marker: float) -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dataset:
+class Dataset(Input):
     """Time series laid out along one or two space axes. Series (x, y) has the number `x * ny + y`."""
 
     stored: Array  # (times, *space), in the file's own type and layout, perhaps mapped from disk
@@ -119,7 +124,7 @@ class Dataset:
 
     @cached_property
     def calendar(self) -> Array | None:
-        return calendar_of(self.time.labels()) if self.time.dated else None
+        return month_and_day(self.time.labels()) if self.time.dated else None
 
     def rows(self, start: int, stop: int) -> Array:
         """(series, times) floats, NaN where missing."""
@@ -131,54 +136,63 @@ class Dataset:
         return rows
 
     def chunks(self) -> Iterator[Array]:
+        """All series in order, as (series, times) arrays of about a million values."""
         for start, stop in spans(self.series_count, CHUNK // self.shape[0]):
             yield self.rows(start, stop)
 
     def sample(self) -> Array:
-        """All series at evenly spread times: about half a million values."""
+        """All series at evenly spaced times, with about half a million values in all."""
         return replace(self, stored=self.stored[:: 1 + self.stored.size // 500_000]).rows(0, self.series_count)
 
-    def series_table(self) -> Any:
-        """An Arrow table of each series' number, label and coordinates."""
-        import pyarrow as pa
+    def label_table(self, name: str) -> pa.Table:
+        return {"series": self.series_table, "times": self.times_table}[name]()
+
+    def times_table(self) -> pa.Table:
+        return pa.table({"time": np.arange(self.shape[0], dtype=np.int32), "label": self.time.labels()})
+
+    def outline(self) -> dict[str, Any]:
+        axes = [{"name": axis.name, "unit": axis.unit, "dated": axis.dated} for axis in (self.time, *self.space)]
+        return super().outline() | {"shape": list(self.shape), "axes": axes}
+
+    @cached_property
+    def fingerprint(self) -> Mapping[str, str]:
+        axis_names = (axis.name for axis in self.space)
+        return field_fingerprint(hash_values(self), self.shape, self.time.labels(), self.series_table(), axis_names)
+
+    def check_usable(self) -> None:
+        if self.packing.missing is None:
+            reject_undeclared_marker(self.name, self.sample())
+
+    def copy_size(self) -> int:
+        return math.prod(self.shape) * self.rows(0, 1).itemsize
+
+    def write_copy(self, stream: BinaryIO) -> None:
+        write_copy(stream, (self.series_count, self.shape[0]), self.rows(0, 1).dtype, self.chunks())
+
+    def is_complete_copy(self, file: pa.NativeFile) -> bool:
+        try:
+            FieldCopy(file, self.shape)
+        except ValueError:
+            return False
+        return True
+
+    def series_table(self) -> pa.Table:
+        """Each series' number, label, place on each named axis, and further coordinates."""
         import pyarrow.compute as pc
 
-        places = np.unravel_index(np.arange(self.series_count), self.shape[1:])
-        labels = [axis.labels().take(at) for axis, at in zip(self.space, places, strict=True)]
+        indices = np.unravel_index(np.arange(self.series_count), self.shape[1:])
+        labels = [axis.labels().take(index) for axis, index in zip(self.space, indices, strict=True)]
         columns = {
             "series": np.arange(self.series_count, dtype=np.int32),
             "label": pc.binary_join_element_wise(*labels, ", "),
         }
-        named = [(a.name, a.array[at]) for a, at in zip(self.space, places, strict=True) if a.name != "series"]
+        named = [(a.name, a.array[index]) for a, index in zip(self.space, indices, strict=True) if a.name != "series"]
         for name, values in (*named, *self.coordinates.items()):
-            kind = {"i": np.int64, "u": np.int64, "f": np.float64}.get(values.dtype.kind)
+            number_type = {"i": np.int64, "u": np.int64, "f": np.float64}.get(values.dtype.kind)
             # Spark and DuckDB ignore case in column names.
             column = f"{name}_" if name.casefold() in map(str.casefold, columns) else name
-            columns[column] = values.astype(kind) if kind else Axis(name, values).labels()
+            columns[column] = values.astype(number_type) if number_type else Axis(name, values).labels()
         return pa.table(columns)
-
-    def times_table(self) -> Any:
-        import pyarrow as pa
-
-        return pa.table({"time": np.arange(self.shape[0], dtype=np.int32), "label": self.time.labels()})
-
-    def outline(self) -> dict[str, Any]:
-        """What results keep of the data, besides its values and labels."""
-        axes = [{"name": a.name, "unit": a.unit, "dated": a.dated} for a in (self.time, *self.space)]
-        return {"data": repr(self), "shape": list(self.shape), "axes": axes, "notes": list(self.notes)}
-
-    @cached_property
-    def fingerprint(self) -> str:
-        """A hash of the values and labels as read, whatever the format or number type that held them."""
-        digest = hashlib.sha256(repr(self.shape).encode())
-        for rows in self.chunks():
-            for start, stop in spans(rows.shape[1], CHUNK):
-                part = np.add(rows[:, start:stop], 0.0, dtype=np.float64, order="C")  # -0.0 becomes 0.0
-                part[np.isnan(part)] = np.nan
-                digest.update(part.data)
-        for axis in (self.time, *self.space):
-            digest.update(axis.labels().buffers()[2] or b"")
-        return digest.hexdigest()
 
     def __repr__(self) -> str:
         sizes = [f"{self.shape[0]:,} times"] + [f"{len(axis):,} {axis.name}" for axis in self.space]

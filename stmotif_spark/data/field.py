@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stmotif_spark.arrays import IN_MEMORY_BYTES, Array, allocate, spans
-from stmotif_spark.data.axis import TIME_NAMES, Axis, find_name, plain_name
+from stmotif_spark.data.axis import TIME_NAMES, Axis, find_name, normalize_name
 from stmotif_spark.data.dataset import Dataset, Packing, check_size
 from stmotif_spark.data.source import Source
 from stmotif_spark.data.timeline import regular_timeline
@@ -45,7 +45,7 @@ class Field:
     notes: tuple[str, ...] = ()
 
     @classmethod
-    def bare(cls, array: SliceableArray) -> "Field":
+    def from_array(cls, array: SliceableArray) -> "Field":
         """Wrap an array that has no metadata. Masked values become NaN."""
         if isinstance(array, np.ma.MaskedArray) and array.dtype.kind in "biuf":
             array = np.ma.filled(array.astype(np.result_type(array.dtype, np.float32)), np.nan)
@@ -108,7 +108,7 @@ def _find_time_dim(raw: Field, source: Source) -> tuple[int, tuple[str, ...]]:
         return int(requested) % len(names), ()
     if raw.time_axis is not None or len(names) == 1:
         return raw.time_axis or 0, ()
-    named_as_time = [dim for dim, name in enumerate(names) if plain_name(name) in TIME_NAMES]
+    named_as_time = [dim for dim, name in enumerate(names) if normalize_name(name) in TIME_NAMES]
     candidates = named_as_time or [dim for dim, axis in enumerate(raw.axes) if axis and axis.dated]
     if len(candidates) == 1:
         return candidates[0], ()

@@ -1,4 +1,4 @@
-"""What is done to values before they are cut into letters, a few series at a time."""
+"""Prepares values for an analysis, a few series at a time: differences, anomalies, averaging and z-scores."""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, spans
+from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, present_mean, spans
 
 DATED_CYCLES = ("month", "year")
 
@@ -16,7 +16,7 @@ _HARMONICS = 3
 
 
 class Values(Protocol):
-    """Data that can be read in runs of series."""
+    """A field whose series can be read on demand: a dataset, or the copy in an output folder."""
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -46,7 +46,7 @@ class Preparation:
             yield self.rows(data, start, stop)
 
     def whole(self, data: Values) -> Array:
-        """All series as one (series, times) array, for analyses that need real values on executors."""
+        """All series as one (series, times) array, for a plan to share with its tasks."""
         first = self.rows(data, 0, 1)
         if len(first) == math.prod(data.shape[1:]):
             return frozen(np.ascontiguousarray(first))
@@ -65,6 +65,7 @@ class Preparation:
         return np.asarray(months if self.anomaly == "month" else _FIRST_DAYS[months] + days)
 
     def rows(self, data: Values, start: int, stop: int) -> Array:
+        """These series, prepared, as a (series, times) array."""
         if self == Preparation():
             return data.rows(start, stop)
         # C order, so that sums are taken in the same order whatever the file's layout.
@@ -75,43 +76,36 @@ class Preparation:
         if self.anomaly != "none":
             _remove_cycle(rows, self.phases(data), smooth=self.anomaly == "year")
         if self.paa > 1:
-            letters = data.shape[0] // self.paa
-            rows = present_mean(rows[:, : letters * self.paa].reshape(len(rows), letters, self.paa))[..., 0]
+            means = data.shape[0] // self.paa
+            rows = present_mean(rows[:, : means * self.paa].reshape(len(rows), means, self.paa))[..., 0]
         if self.normalize == "series" and rows.size:
             flat = np.fmin.reduce(rows, axis=1) == np.fmax.reduce(rows, axis=1)
             rows[flat] = np.nan
             rows -= present_mean(rows)
-            freedom = np.maximum(np.count_nonzero(~np.isnan(rows), axis=1, keepdims=True) - 1, 1)
-            rows /= np.sqrt(np.nansum(rows * rows, axis=1, keepdims=True) / freedom)
+            degrees_of_freedom = np.maximum(np.count_nonzero(~np.isnan(rows), axis=1, keepdims=True) - 1, 1)
+            rows /= np.sqrt(np.nansum(rows * rows, axis=1, keepdims=True) / degrees_of_freedom)
         return rows
-
-
-def present_mean(values: Array) -> Array:
-    """The mean along the last axis, which is kept, of the values that are not NaN; NaN if there are none."""
-    with np.errstate(invalid="ignore"):
-        mean: Array = np.nansum(values, -1, keepdims=True) / np.count_nonzero(~np.isnan(values), -1, keepdims=True)
-    return mean
 
 
 def _remove_cycle(rows: Array, phases: Array, smooth: bool) -> None:
     """Subtract each series' mean at each phase; or, if `smooth`, its fit by the first harmonics of the year."""
     order = np.argsort(phases, kind="stable")
-    distinct, starts, number = np.unique(phases[order], return_index=True, return_inverse=True)
+    distinct, starts, phase_index = np.unique(phases[order], return_index=True, return_inverse=True)
     by_phase = rows[:, order]
     if smooth:
         by_phase -= np.fmin.reduce(rows, axis=1, keepdims=True)  # so that a constant series is exactly 0
-    sums, counts = (np.add.reduceat(own, starts, 1) for own in (np.nan_to_num(by_phase), ~np.isnan(by_phase)))
+    sums, counts = (np.add.reduceat(terms, starts, 1) for terms in (np.nan_to_num(by_phase), ~np.isnan(by_phase)))
     if smooth:
         cycle = _harmonic_fit(distinct, sums, counts)
     else:
         # Rounding must not give a constant phase (a frozen sea, a dry month) an anomaly other than 0.
         low, high = np.fmin.reduceat(by_phase, starts, 1), np.fmax.reduceat(by_phase, starts, 1)
         cycle = np.clip(sums / np.maximum(counts, 1), low, high)
-    rows[:, order] = by_phase - cycle[:, number]
+    rows[:, order] = by_phase - cycle[:, phase_index]
 
 
 def _harmonic_fit(days: Array, sums: Array, counts: Array) -> Array:
-    """Least squares, from each series' sum and count of values on each of these days of the year."""
+    """Each series' least-squares fit on these days of the year, from its sum and count of values on each day."""
     angles = np.outer(days, np.arange(1, _HARMONICS + 1)) * (2 * np.pi / 365)
     basis = np.hstack([np.ones((len(days), 1)), np.cos(angles), np.sin(angles)])
     inverses = np.linalg.pinv((counts[:, None] * basis.T) @ basis, rcond=1e-12, hermitian=True)

@@ -1,102 +1,113 @@
-"""The `input` keys: where the data is, and what its file does not say."""
+"""The `input` keys: where the data is, and what its file does not say about it."""
 
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal, Self
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlparse
 
 import platformdirs
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from stmotif_spark.data.axis import find_name
 from stmotif_spark.errors import UserError, listed
+from stmotif_spark.keys.document import Place
+from stmotif_spark.keys.key import Invalid, Key, Kind, read_keys
+from stmotif_spark.keys.kinds import NUMBER, SWITCH, TEXT, choice, one_or_more, text
+from stmotif_spark.keys.records import key_field, record_kind
 from stmotif_spark.storage import Location, absolute, is_uri, redact
 
-
-def _as_text(value: Any) -> Any:
-    return value if value is None or isinstance(value, dict | list | tuple) else str(value)
-
-
-def _as_range(value: Any) -> Any:
-    if isinstance(value, slice) and value.step is None:
-        return {"from": value.start, "to": value.stop}
-    if isinstance(value, list | tuple | slice):
-        raise ValueError("write one value, or a range such as {from: 10, to: 20}")
-    return value if isinstance(value, dict | Range) else {"from": value, "to": value}
+_NAME = text("a name")
+_NAMES = one_or_more(_NAME)
+_RANGE_KEYS = (Key("from", TEXT, "The first label", None), Key("to", TEXT, "The last label", None))
 
 
-def lowered(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
+class Range(NamedTuple):
+    """The labels of an axis from `low` to `high`, both included. None is an open end."""
+
+    low: str | None
+    high: str | None
 
 
-Text = Annotated[str, BeforeValidator(_as_text)]
-Names = Annotated[
-    list[Text],
-    BeforeValidator(lambda v: list(v) if isinstance(v, Iterable) and not isinstance(v, str) else [v]),
-    Field(min_length=1),
-]
+def _read_ranges(given: object, place: Place) -> dict[str, Range]:
+    if not isinstance(given, Mapping):
+        raise ValueError(given)
+    return {str(axis): _read_range(value, place / str(axis)) for axis, value in given.items()}
 
 
-class Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
+def _read_range(given: object, place: Place) -> Range:
+    if isinstance(given, slice) and given.step is None:
+        given = {"from": given.start, "to": given.stop}
+    elif isinstance(given, list | tuple | slice):
+        raise Invalid("write one value, or a range such as {from: 10, to: 20}")
+    ends = given if isinstance(given, Mapping) else {"from": given, "to": given}
+    return Range(*read_keys(ends, _RANGE_KEYS, place, place.name).values())
 
 
-class Range(Strict):
-    low: Text | None = Field(default=None, alias="from")
-    high: Text | None = Field(default=None, alias="to")
+@dataclass(frozen=True)
+class Columns:
+    time: list[str] | None = key_field(_NAMES, "The time column, or [year, month, day], or none")
+    series: list[str] | None = key_field(_NAMES, "In a long table, the column that names the series; two for a cube")
+    value: str | None = key_field(_NAME, "In a long table, the column of values")
 
 
-class Columns(Strict):
-    time: Names | None = Field(default=None, description="The time column, or [year, month, day], or none")
-    series: Names | None = Field(
-        default=None, description="In a long table, the column that names the series; two for a cube"
+@dataclass(frozen=True)
+class File:
+    """The keys that any file takes: the data, a table of stations, or a truth."""
+
+    path: str | None = key_field(TEXT, "A file, or a URI such as s3://bucket/line.sgy")
+    url: str | None = key_field(TEXT, "In place of `path`, a public address", "It is downloaded once, into your cache.")
+    sha256: str | None = key_field(
+        text("64 hexadecimal digits", r"\s*[0-9a-fA-F]{64}\s*"), "The SHA-256 that the download must have"
     )
-    value: Text | None = Field(default=None, description="In a long table, the column of values")
-
-
-class File(Strict):
-    path: Text | None = Field(default=None, description="A file, or a URI such as s3://bucket/line.sgy")
-    url: Text | None = Field(default=None, description="A public address, downloaded once")
-    sha256: Annotated[str, BeforeValidator(lowered), Field(pattern="^[0-9a-f]{64}$")] | None = Field(
-        default=None, description="The SHA-256 that the download must have"
+    variable: str | None = key_field(_NAME, "Which array, object or sheet to read, where the file has several")
+    header: bool | None = key_field(SWITCH, "Whether a table's first row names its columns")
+    separator: str | None = key_field(
+        text("one character, tab or space", ".|tab|space"), "What separates the cells of a text file"
     )
-    variable: Text | None = Field(default=None, description="Which array, object or sheet, where the file has several")
-    header: bool | None = Field(default=None, description="Whether a table's first row names its columns")
-    separator: Annotated[str, Field(pattern="^(.|tab|space)$")] | None = Field(
-        default=None, description="Between a text file's cells: one character, tab or space"
+    decimal: str | None = key_field(text("'.' or ','", "[.,]"), "The decimal mark, where 1,234 could be read two ways")
+    encoding: str | None = key_field(
+        text("a name such as cp1251"), "The encoding of text that is not UTF-8, UTF-16 or Windows-1252"
     )
-    decimal: Literal[".", ","] | None = Field(default=None, description="The decimal mark: . or ,")
-    encoding: str | None = Field(default=None, description="Of text that is not UTF-8, UTF-16 or Windows-1252")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_path(cls, given: Any) -> Any:
-        return {"path": str(given)} if isinstance(given, str | Path) else given
-
-    @model_validator(mode="after")
-    def _one_place(self) -> Self:
+    def __post_init__(self) -> None:
         if self.url and self.path:
-            raise ValueError("give `path` or `url`, not both")
+            raise Invalid("give `path` or `url`, not both")
         if self.url and not self.sha256:
-            raise ValueError("`url` needs the file's `sha256`, so that the data cannot change unnoticed")
-        return self
-
-    def anchored(self, base: Path) -> Self:
-        return self.model_copy(update={"path": absolute(self.path, base)}) if self.path else self
+            raise Invalid("`url` needs the file's `sha256`, so that the data cannot change unnoticed")
 
     @property
     def name(self) -> str:
+        """The file's name, without its folder."""
         address = self.path or self.url or "data"
         return Path(urlparse(redact(address)).path if is_uri(address) else address).name
 
     @property
     def download(self) -> Path:
-        return platformdirs.user_cache_path("stmotif-spark") / "downloads" / str(self.sha256) / self.name
+        """Where the file at `url` is cached."""
+        return platformdirs.user_cache_path("stmotif-spark") / "downloads" / self._digest / self.name
+
+    def anchored(self, base: Path) -> Self:
+        """The same keys, with a relative path resolved from `base`."""
+        return replace(self, path=absolute(self.path, base)) if self.path else self
+
+    def without_folders(self) -> Self:
+        """The same keys with only the file's name, for a record that may be shared."""
+        return replace(self, path=self.path and self.name)
+
+    def relative_to(self, folder: Location) -> Self:
+        """The same keys with a path that leads from `folder` to the file, or no path if it would need a secret."""
+        path = str(self.download) if self.url else self.path
+        if path and is_uri(path):
+            path = path if redact(path) == path else None
+        elif path:
+            path = os.path.relpath(absolute(path), folder.path) if folder.on_disk else None
+        return replace(self, path=path, url=None, sha256=None)
 
     def choose(self, names: Iterable[str], what: str, likely: Iterable[str] = ()) -> str:
-        """The one of `names` that `variable` asks for; without it, the only one, or the only `likely` one."""
+        """The one of `names` that `variable` asks for. Without `variable`, the only one, or the only `likely` one."""
         names = list(names)
         if self.variable is not None:
             return names[find_name(self.variable, names, f"`variable`: there is no {what}")]
@@ -109,6 +120,7 @@ class File(Strict):
 
     @contextmanager
     def on_disk(self) -> Iterator[Path]:
+        """A local path to the file, which is downloaded or copied first if it is elsewhere."""
         if self.url:
             yield self._fetch(self.url)
         elif not self.path:
@@ -129,12 +141,16 @@ class File(Strict):
                 fs.copy_files(location.path, str(copy), source_filesystem=location.system)
                 yield copy
 
+    @property
+    def _digest(self) -> str:
+        return str(self.sha256).strip().lower()
+
     def _fetch(self, url: str) -> Path:
         import pooch
 
-        pooch.get_logger().setLevel("WARNING")  # it would log the address, which may be signed
+        pooch.get_logger().setLevel("WARNING")  # at INFO it logs the address, which may hold a signature
         try:
-            return Path(pooch.retrieve(url, f"sha256:{self.sha256}", self.name, self.download.parent))
+            return Path(pooch.retrieve(url, f"sha256:{self._digest}", self.name, self.download.parent))
         except OSError as error:
             raise UserError(
                 f"cannot download {redact(url)} ({type(error).__name__}). Fetch it yourself and pass it with --input."
@@ -143,43 +159,69 @@ class File(Strict):
             raise UserError(f"what {redact(url)} sends does not have the `sha256` given. Check both.") from None
 
 
+@dataclass(frozen=True)
 class Source(File):
-    time_axis: Text | None = Field(default=None, description="The number or name of the time axis")
-    missing: float | None = Field(default=None, description="A number that marks missing values")
-    mute: bool | None = Field(
-        default=None, description="A series' leading and trailing zeros are missing (default for SEG-Y)"
+    """All the keys of `input`."""
+
+    time_axis: str | None = key_field(
+        text("a number or a name"),
+        "The time axis, where the file does not say",
+        "Without it, axis 0 is time. On a table, `1` makes the rows the series.",
     )
-    series: Names | None = Field(default=None, description="Which columns are series")
-    select: dict[Text, Annotated[Range, BeforeValidator(_as_range)]] = Field(
-        default={}, description="A part of named axes"
+    missing: float | None = key_field(NUMBER, "A number that marks missing values, such as -9999")
+    mute: bool | None = key_field(
+        SWITCH, "Whether a series' leading and trailing zeros are missing", "It is on by default for SEG-Y only."
     )
-    stations: File | None = Field(default=None, description="A table of coordinates, for series not in spatial order")
-    columns: Columns = Field(default_factory=Columns, description="The roles of a table's columns")
-    dates: Annotated[Literal["day-first", "month-first"], BeforeValidator(lowered)] | None = Field(
-        default=None, description="How to read 01/02/2024: day-first or month-first"
+    series: list[str] | None = key_field(_NAMES, "Which columns are series")
+    select: Mapping[str, Range] = key_field(
+        Kind("a mapping such as {inline: 401, time: {from: 2007, to: 2009-06}}", _read_ranges, {"type": "object"}),
+        "One label, or a range of labels, on any named axis",
+        "A range includes its ends, and either may be left out. Longitudes run east, and wrap.",
+        default_factory=dict,
     )
-    empty_rows: Annotated[Literal["skip", "missing"], BeforeValidator(lowered)] | None = Field(
-        default=None, description="In a table with no time column, an empty row is: skip or missing"
+    stations: File | None = key_field(
+        record_kind(File, "a path, or a mapping of `path` or `url` and the keys up to `encoding`", shorthand="path"),
+        "A table of coordinates, for series that are not in spatial order",
+    )
+    columns: Columns = key_field(
+        record_kind(Columns, "a mapping such as {time: date, series: station, value: rain}"),
+        "The roles of a table's columns",
+        "`time` may be `[year, month, day]` or `none`. Two `series` columns make a cube.",
+        default_factory=Columns,
+    )
+    dates: str | None = key_field(choice("day-first", "month-first"), "How to read 01/02/2024")
+    empty_rows: str | None = key_field(
+        choice("skip", "missing"), "What a row of empty cells is, in a table with no time column"
     )
 
     def anchored(self, base: Path) -> Self:
-        return super().anchored(base).model_copy(update={"stations": self.stations and self.stations.anchored(base)})
+        return replace(super().anchored(base), stations=self.stations and self.stations.anchored(base))
 
     def without_folders(self) -> Self:
-        """For a record that may be shared: files by their names alone."""
-        stations = self.stations and self.stations.model_copy(
-            update={"path": self.stations.path and self.stations.name}
-        )
-        return self.model_copy(update={"path": self.path and self.name, "stations": stations})
+        return replace(super().without_folders(), stations=self.stations and self.stations.without_folders())
+
+    def relative_to(self, folder: Location) -> Self:
+        return replace(super().relative_to(folder), stations=self.stations and self.stations.relative_to(folder))
 
     def at(self, path: str | Path) -> Self:
         """The same keys for another file."""
-        return self.model_copy(update={"path": absolute(path), "url": None, "sha256": None})
+        return replace(self, path=absolute(path), url=None, sha256=None)
 
     def keys_given(self) -> dict[str, Any]:
-        """As a sweep file would write them."""
-        given = self.model_dump(exclude_defaults=True, by_alias=True)
-        for name, part in self.select.items():
-            if part.low == part.high:
-                given["select"][name] = part.low
-        return given
+        """The keys that are set, as a sweep file would write them."""
+        return dict(_as_written(self))
+
+
+def _as_written(value: Any) -> Any:
+    if isinstance(value, Range):
+        ends = {"from": value.low, "to": value.high}
+        return value.low if value.low == value.high else {name: end for name, end in ends.items() if end is not None}
+    if is_dataclass(value):
+        entries = {field.name: _as_written(getattr(value, field.name)) for field in fields(value)}
+        return {name: entry for name, entry in entries.items() if entry not in (None, {})}
+    return {name: _as_written(entry) for name, entry in value.items()} if isinstance(value, Mapping) else value
+
+
+INPUT = Key(
+    "input", record_kind(Source, "a path or URI, or a mapping of the input keys", shorthand="path"), "The data", None
+)

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.data.axis import LATITUDE_NAMES, LONGITUDE_NAMES, Axis, plain_name
+from stmotif_spark.data.axis import LATITUDE_NAMES, LONGITUDE_NAMES, Axis, normalize_name
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.data.tables.cells import as_text
 from stmotif_spark.data.tables.table import Table
@@ -23,7 +23,7 @@ _COORDINATE_ALIASES = {
 _DMS_ANGLE = re.compile(r"([\d.]+)\s*[d°]?\s*(?:([\d.]+)\s*['′]\s*)?(?:([\d.]+)\s*[\"″]\s*)?([NSEW])")  # noqa: RUF001
 
 
-def along_path(data: Dataset, table: Table) -> Dataset:
+def order_by_location(data: Dataset, table: Table) -> Dataset:
     """Order the series along a short path through their coordinates in `table`, and drop those with no data."""
     if len(data.space) > 1:
         raise UserError("`stations` orders the series of a table, and this data is already a grid.")
@@ -106,7 +106,7 @@ def _unit_vectors(latitude: Array, longitude: Array) -> Array:
 
 def _coordinate_columns(table: Table) -> tuple[tuple[str, str], list[int], list[str]]:
     """Return the names of the two coordinates, the indices of their columns, and notes for the user."""
-    column_names = [plain_name(name) for name in table.names]
+    column_names = [normalize_name(name) for name in table.names]
     for coordinate_names, alias_pair in _COORDINATE_ALIASES.items():
         matches = [[i for i, name in enumerate(column_names) if name in aliases] for aliases in alias_pair]
         if all(matches):

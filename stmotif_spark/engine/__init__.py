@@ -1,1 +1,1 @@
-"""Sweeps: expanding a grid, planning, running on Spark, resuming. The engine does not know what a motif is."""
+"""From a sweep file to committed results: grids, configuration ids, planning, and running in this process."""

@@ -1,164 +1,130 @@
-"""What the engine asks of an analysis, and what it offers the analysis's tasks."""
+"""What an analysis declares: its input, keys and tables, and how to plan its jobs and list its results."""
+
+from __future__ import annotations
 
 import hashlib
 import json
 import math
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from stmotif_spark.arrays import Array
-from stmotif_spark.data.dataset import Dataset
+import pyarrow as pa
+
+from stmotif_spark.data.inputs import Data, InputType
+from stmotif_spark.engine.jobs import Config, Plan
 from stmotif_spark.keys.key import Key
-from stmotif_spark.store.tables import Schema, to_table
+from stmotif_spark.store.tables import CONFIG_ID
 
-Point = dict[str, Any]  # a value for each key; None where it does not apply
+if TYPE_CHECKING:
+    from stmotif_spark.store.reader import Store
+
+KeyValues = dict[str, Any]  # a configuration's value for each key, or None where the key does not apply
+Facts = dict[str, list[Any]]  # JSON values that an analysis keeps in the run's record, by name
+Result = TypeVar("Result", covariant=True)
 
 
 class Skip(Exception):
-    """A combination of keys that cannot apply. The message is the reason, under which skips are counted."""
+    """A combination of keys cannot apply. The message is the reason, and skips are counted by reason."""
 
 
 @dataclass(frozen=True)
-class Config:
-    id: str
-    values: Mapping[str, Any]
-    wanted: float = math.inf  # how many of its best findings are to have their detail stored
-    stored: float | None = None  # how many have it already; None for a new configuration
+class Fix:
+    """A change of code that changes results. The configurations that it applies to get new ids, so they run again."""
 
-    def __getitem__(self, name: str) -> Any:
-        return self.values[name]
+    description: str  # what was wrong, for users who have the old results
+    applies: Callable[[Mapping[str, Any]], bool] = lambda values: True
 
 
-def sharing(configs: Iterable[Config], *names: str) -> list[list[Config]]:
-    """The configurations in lists that agree on these keys."""
-    lists: dict[tuple[Any, ...], list[Config]] = {}
-    for config in configs:
-        lists.setdefault(tuple(config[name] for name in names), []).append(config)
-    return list(lists.values())
+class Analysis(ABC, Generic[Data, Result]):
+    name: ClassVar[str]  # the value of `analysis` in a sweep file
+    id_prefix: ClassVar[str]  # a letter that starts its configuration ids
+    is_default: ClassVar[bool] = False  # whether a sweep file that names no analysis gets this one
+    input_type: InputType[Data]
+    keys: ClassVar[tuple[Key, ...]]  # those of the grid. Keys may share a name if their `only` differs
+    options: ClassVar[tuple[Key, ...]] = ()  # those of the sweep file's top level, which have one value
+    derived: ClassVar[pa.Schema] = pa.schema([])  # further columns of `configs`, which the two hooks below fill
+    totals: ClassVar[pa.Schema]  # the columns of `configs` that tasks add up
+    headline: ClassVar[str]  # the total by which `top` picks one configuration
+    tables: ClassVar[Mapping[str, pa.Schema]]  # its result tables, without the column `config_id`
+    detail_table: ClassVar[str | None] = None  # the table that `detail_limit` limits
+    fixes: ClassVar[tuple[Fix, ...]] = ()  # oldest first. Only ever append to it
 
+    def validate_config(self, values: KeyValues, options: Mapping[str, Any]) -> KeyValues:
+        """Complete one combination of the grid, or raise `Skip`. Everything that decides a result must end up in it."""
+        return values
 
-class Message(NamedTuple):
-    """Arrays for a later stage of the same job. Messages with the same stage and key meet in one task."""
+    def resolve_against_data(
+        self, configs: list[KeyValues], options: Mapping[str, Any], data: Data, base: Path, facts: Facts
+    ) -> list[KeyValues]:
+        """Fill in what depends on the data, or raise `UserError`. Paths in options are relative to `base`."""
+        return configs
 
-    stage: int
-    key: tuple[int, ...]
-    payload: Any
-
-
-@dataclass
-class Task:
-    """What a stage can reach, on an executor or in this process."""
-
-    array: Callable[[str], Array]  # one of the plan's arrays, read-only
-    sink: Callable[[str, Any], None]
-    schemas: Mapping[str, Schema]
-    size: int  # the values that one task should take on
-    prelude: Mapping[str, list[Any]]  # what the plan's prelude told, by name
-    parts: int = 1  # the job's first stage runs once for each of the keys (0,) to (parts - 1,)
-    threads: int = 1
-    told: list[tuple[str, Any]] = field(default_factory=list)
-
-    def write(self, table: str, config: Config, **columns: Any) -> None:
-        if len(next(iter(columns.values()))):
-            self.sink(table, to_table(self.schemas[table], config.id, columns))
-
-    def tell(self, name: str, value: Any) -> None:
-        """Send something small to the driver. Totals told under a configuration's id add up, and finish it."""
-        self.told.append((name, value))
-
-    def share_of(self, count: int, key: tuple[int, ...]) -> tuple[int, int]:
-        """This part's (start, stop) of `count` things."""
-        return count * key[0] // self.parts, count * (key[0] + 1) // self.parts
-
-
-class Job(ABC):
-    """Work that some configurations share, as stages with a shuffle between each."""
-
-    stages: ClassVar[int]
-    configs: Sequence[Config]
-
-    @property
-    @abstractmethod
-    def size(self) -> int:
-        """Its work, in values of a motif sweep."""
-
-    @property
-    @abstractmethod
-    def most_parts(self) -> int: ...
-
-    @abstractmethod
-    def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
-        """Payloads come in any order. Import kernels in here: the driver has no use for numba."""
-
-
-def gathered(told: Iterable[tuple[str, Any]]) -> dict[str, list[Any]]:
-    """What tasks told, by name."""
-    by_name = defaultdict(list)
-    for name, value in told:
-        by_name[name].append(value)
-    return dict(by_name)
-
-
-def finished_rows(jobs: Sequence[Job], told: Mapping[str, list[Any]]) -> list[dict[str, Any]]:
-    """The rows of `configs` for these jobs' new configurations."""
-    new = [config for job in jobs for config in job.configs if config.stored is None]
-    totals = ({name: sum(part[name] for part in told[c.id]) for name in told[c.id][0]} for c in new)
-    return [{"config_id": config.id, **config.values, **own} for config, own in zip(new, totals, strict=True)]
-
-
-@dataclass
-class Plan:
-    jobs: Sequence[Job]
-    arrays: Mapping[str, Array]  # shared with every executor
-    rows: Callable[[], Mapping[str, float]]  # an estimate for each table
-    prelude: Sequence[Job] = ()  # each runs before the jobs that share its configurations, and writes nothing
-    notes: Sequence[str] = ()
-
-
-class Analysis(ABC):
-    name: ClassVar[str]
-    letter: ClassVar[str]  # starts its configuration ids
-    headline: ClassVar[str]  # the total by which one configuration is picked to be shown
-    keys: ClassVar[tuple[Key, ...]]  # of the grid
-    options: ClassVar[tuple[Key, ...]] = ()  # of the sweep file's top level, one value each
-    derived: ClassVar[Schema] = {}  # further columns of `configs`, which `settle` and `bind` fill
-    totals: ClassVar[Schema]  # and those that jobs tell
-    tables: ClassVar[Mapping[str, Schema]]
-
-    def settle(self, point: Point, options: Mapping[str, Any]) -> Point:
-        """Complete one point of the grid, or raise `Skip`."""
-        return point
-
-    def bind(
-        self, points: list[Point], options: Mapping[str, Any], data: Dataset, base: Path, facts: dict[str, Any]
-    ) -> list[Point]:
-        """Decide what depends on the data, or raise `UserError`. `facts` are kept in the run's record."""
-        return points
-
-    def wanted(self, options: Mapping[str, Any]) -> float:
+    def detail_limit(self, options: Mapping[str, Any]) -> float:
+        """For how many of each configuration's best findings `detail_table` is to have rows."""
         return math.inf
 
     @abstractmethod
-    def plan(self, configs: Sequence[Config], data: Dataset, facts: Mapping[str, Any]) -> Plan: ...
+    def plan(self, configs: Sequence[Config], data: Data, facts: Facts) -> Plan:
+        """The jobs that compute these configurations. It runs on the driver."""
 
-    def sample(self, configs: Sequence[Config]) -> Mapping[str, Any] | None:
-        """A grid that reaches the same kernels on 64 × 8 values, to compile them once while Spark starts."""
+    def warm_up(self, configs: Sequence[Config]) -> tuple[Mapping[str, Any], object] | None:
+        """A grid and tiny data that use the same kernels. The driver runs them to compile while Spark starts."""
         return None
 
-    @property
-    def schemas(self) -> dict[str, Schema]:
-        keys = {key.name: key.kind.column for key in self.keys}
-        columns = {name: f"{kind}?" for name, kind in {**keys, **self.derived, **self.totals}.items()}
-        return {"configs": {"config_id": "string", **columns}} | {
-            name: {"config_id": "string", **schema} for name, schema in self.tables.items()
-        }
+    @abstractmethod
+    def results(self, store: Store) -> Result:
+        """The stored tables as a `report.results.Results`. Import that here, so that executors need not load pandas."""
 
-    def config_id(self, point: Point) -> str:
-        """Keys at their default are left out, so ids survive new keys."""
-        defaults = {key.name: key.default for key in (*self.keys, *self.options)}
-        deciding = {name: value for name, value in point.items() if value is not None and value != defaults.get(name)}
-        return self.letter + hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:14]
+    def commands(self) -> Sequence[Callable[..., None]]:
+        """Commands of its own, for `stmotif`."""
+        return ()
+
+    def starter_grid(self, data: Data) -> str:
+        """The default analysis gives `stmotif inspect` the lines of a sweep file that suits this data."""
+        raise NotImplementedError
+
+    @cached_property
+    def schemas(self) -> dict[str, pa.Schema]:
+        """The schemas of `configs` and of the result tables."""
+        revision = [pa.field("revision", pa.int32())] if self.fixes else []
+        keys = [pa.field(name, kind) for name, kind in self._key_types.items()]
+        fields = [field.with_nullable(True) for field in (*keys, *self.derived, *revision, *self.totals)]
+        names = [field.name for field in fields]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise TypeError(f"`{repeated[0]}` names more than one column of {self.name}'s `configs`")
+        return {name: pa.schema([CONFIG_ID, *schema]) for name, schema in {"configs": fields, **self.tables}.items()}
+
+    @cached_property
+    def key_names(self) -> list[str]:
+        return list(self._key_types)
+
+    def applicable_keys(self, values: Mapping[str, Any]) -> list[Key]:
+        return [key for key in self.keys if key.applies(values)]
+
+    def revision(self, values: Mapping[str, Any]) -> int:
+        """The number, from 1, of the last fix that applies to this configuration. 0 if none does."""
+        return max((number for number, fix in enumerate(self.fixes, 1) if fix.applies(values)), default=0)
+
+    def config_id(self, values: Mapping[str, Any]) -> str:
+        """A hash of the values that are not None and not their key's `implied` one. Defaults play no part."""
+        implied = {key.name: key.implied for key in (*self.options, *self.applicable_keys(values))}
+        deciding = {name: value for name, value in values.items() if value is not None and value != implied.get(name)}
+        return self.id_prefix + hashlib.sha256(json.dumps(deciding, sort_keys=True).encode()).hexdigest()[:14]
+
+    @cached_property
+    def _key_types(self) -> dict[str, pa.DataType]:
+        """Keys that share a name share a column, whose type must hold the values of each."""
+        declared: dict[str, set[str | None]] = {}
+        for key in self.keys:
+            declared.setdefault(key.name, set()).add(key.kind.column)
+        return {name: pa.type_for_alias(_common_type(types)) for name, types in declared.items()}
+
+
+def _common_type(types: set[str | None]) -> str | None:
+    if len(types) == 1:
+        return next(iter(types))
+    return "float64" if types <= {"int32", "float64"} else "string"

@@ -1,89 +1,151 @@
-"""One run of a sweep: find what is missing, plan it, and hand it to Spark."""
+"""One run of a sweep into its output folder: find what is missing, plan it, run it and commit it."""
 
-import math
-import shutil
+import logging
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
-from typing import Any
+
+import pyarrow as pa
 
 from stmotif_spark.compiled import compile_once
-from stmotif_spark.data.dataset import Dataset
-from stmotif_spark.engine.analysis import Config
-from stmotif_spark.engine.in_process import exercise
-from stmotif_spark.engine.record import Record
-from stmotif_spark.engine.steps import Observer, Steps
+from stmotif_spark.data.inputs import Input
+from stmotif_spark.engine.analysis import Facts
+from stmotif_spark.engine.disk import check_room, estimate_bytes
+from stmotif_spark.engine.in_memory import warm_up_kernels
+from stmotif_spark.engine.jobs import Config, Plan
+from stmotif_spark.engine.resume import Survey, prepare_folder, survey_folder
+from stmotif_spark.engine.run_record import RunRecord
+from stmotif_spark.engine.runner import Runner, ShowProgress
+from stmotif_spark.engine.steps import Step, run_steps
 from stmotif_spark.engine.sweep_file import Sweep
-from stmotif_spark.errors import RunError, UserError
-from stmotif_spark.spark.runner import Cluster
-from stmotif_spark.spark.session import spark_context
+from stmotif_spark.errors import RunError
 from stmotif_spark.storage import redact
 from stmotif_spark.store.folder import Folder
-from stmotif_spark.store.writer import Writer
+from stmotif_spark.store.parquet import Damaged
+from stmotif_spark.store.writer import Writer, writing_to
 
-_BYTES_IN_A_CELL = {"int32": 1.0, "float64": 2.6}  # as Parquet, on the paper's sweep
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Outcome:
-    configs: list[Config]  # all of the sweep's
+    config_ids: set[str]  # all that the sweep asks for
     computed: int
     seconds: float
 
 
-def missing_from(folder: Folder, sweep: Sweep, configs: Sequence[Config], data: Dataset) -> list[Config]:
-    """The configurations that are absent, or have less detail than is now asked for."""
-    if folder.manifest_file.exists():
-        folder.check(sweep.analysis.name, data.fingerprint)
-    kept = folder.kept()
-    return [replace(c, stored=kept.get(c.id)) for c in configs if kept.get(c.id, -1) < c.wanted]
-
-
-def disk_needed(sweep: Sweep, rows: Mapping[str, float], data: Dataset) -> float:
-    """An estimate in bytes, with the copy of the data."""
-    tables = sweep.analysis.tables
-    size = sum(n * _BYTES_IN_A_CELL.get(kind, 0.3) for name, n in rows.items() for kind in tables[name].values())
-    copied = Folder(sweep.output).values_file.exists()
-    return size + (0 if copied else math.prod(data.shape) * data.rows(0, 1).itemsize)
-
-
-def check_room(sweep: Sweep, needed: float) -> None:
-    if sweep.output.on_disk:
-        path = Path(sweep.output.path)
-        free = shutil.disk_usage(next(folder for folder in (path, *path.parents) if folder.exists())).free
-        if needed > 1.5 * free:  # the estimate can be high by that much
-            raise UserError(
-                f"the results would take about {needed / 1e6:,.0f} MB, and the disk of {sweep.output} has "
-                f"{free / 1e6:,.0f} MB free. Store fewer rows (`occurrences: 10`, a smaller grid), or choose "
-                "another --output."
-            )
-
-
-def run_sweep(sweep: Sweep, data: Dataset, observer: Observer, spark: Any = None, master: str | None = None) -> Outcome:
-    started, facts = time.perf_counter(), dict[str, Any]()
-    analysis, folder = sweep.analysis, Folder(sweep.output)
+def run_sweep(
+    sweep: Sweep, data: Input, make_runner: Callable[[], Runner], show_progress: ShowProgress | None = None
+) -> Outcome:
+    """If the folder has everything already, it takes no lease, starts no runner and deletes nothing."""
+    started, facts = time.perf_counter(), Facts()
+    if sweep.skipped:
+        log.warning("%s", sweep.describe_skipped())
     configs = sweep.configs(data, facts)
-    writer = Writer(folder, analysis.schemas)
+    ids, computed = {config.id for config in configs}, 0
     try:
-        with writer.locked():
-            if not (todo := missing_from(folder, sweep, configs, data)):
-                return Outcome(configs, 0, time.perf_counter() - started)
-            observer.say(f"Running {len(todo):,} of {len(configs):,} configurations.")
-            with spark_context(spark, master) as starting:
-                plan = analysis.plan(todo, data, facts)
-                facts["notes"] = list(plan.notes)
-                for note in plan.notes:
-                    observer.say(note)
-                check_room(sweep, disk_needed(sweep, plan.rows(), data))
-                writer.begin(analysis.name, data)
-                if sample := analysis.sample(todo):
-                    compile_once(repr(sample), partial(exercise, analysis, sample))
-                record = Record(writer, sweep, facts, started)
-                with Cluster(starting.result()) as cluster:
-                    cluster.prepare(plan.arrays)
-                    Steps(plan, sweep, cluster, record, observer).run()
+        survey = survey_folder(sweep, configs, data)
+        if survey.needs_writing:
+            computed = _add_to_folder(sweep, configs, data, facts, survey, make_runner, show_progress, started)
+        else:
+            with suppress(OSError):  # the folder may be read-only
+                _record_request(Folder(sweep.output), ids, survey.stored_ids)
     except OSError as error:
         raise RunError(redact(f"cannot write to {sweep.output}: {error}")) from None
-    return Outcome(configs, len(todo), time.perf_counter() - started)
+    return Outcome(ids, computed, time.perf_counter() - started)
+
+
+def _add_to_folder(
+    sweep: Sweep,
+    configs: list[Config],
+    data: Input,
+    facts: Facts,
+    survey: Survey,
+    make_runner: Callable[[], Runner],
+    show_progress: ShowProgress | None,
+    started: float,
+) -> int:
+    """Returns how many configurations it computed."""
+    analysis = sweep.analysis
+    with ExitStack() as stack:
+        writer = stack.enter_context(writing_to(sweep.output, [*analysis.schemas, *analysis.input_type.label_tables]))
+        # Spark starts in the background while the driver plans. A new folder is written only if the results will fit.
+        runner = stack.enter_context(make_runner()) if survey.missing else None
+        plan = _plan(sweep, survey.missing, data, facts, survey.copy_bytes) if survey.missing else None
+        missing, schemas = prepare_folder(writer, sweep, configs, data)
+        _record_request(writer.folder, {config.id for config in configs}, survey.stored_ids)
+        if not missing:
+            return 0
+        if runner is None or plan is None or missing != survey.missing:  # the folder changed before we had the lease
+            runner, plan = runner or stack.enter_context(make_runner()), _plan(sweep, missing, data, facts, 0)
+        log.info(f"Running {len(missing):,} of {len(configs):,} configurations.")
+        facts["notes"] = list(plan.notes)
+        for note in plan.notes:
+            log.warning("%s", note)
+        if not runner.in_process and (example := analysis.warm_up(missing)):
+            compile_once(repr((analysis.name, example[0])), partial(warm_up_kernels, analysis, *example))
+        record = RunRecord(writer, sweep, facts, started)
+        runner.share(plan.arrays)
+        task_size, staging = sweep.options["task_size"], writer.folder.staging
+        steps = run_steps(plan.jobs, runner, schemas, task_size, staging, writer.new_step, show_progress)
+        commit = partial(_commit, writer, record, sweep, schemas, runner.cores)
+        _commit_each(steps, commit, len(missing), log_progress=show_progress is None)
+    return len(missing)
+
+
+def _plan(sweep: Sweep, configs: list[Config], data: Input, facts: Facts, copy_bytes: int) -> Plan:
+    plan = sweep.analysis.plan(configs, data, facts)
+    check_room(sweep.output, estimate_bytes(sweep.analysis.tables, plan.estimate_rows()) + copy_bytes)
+    return plan
+
+
+def _record_request(folder: Folder, ids: set[str], stored_ids: set[str]) -> None:
+    """Listings show what the latest sweep asked for. A folder with no such record shows all that it has."""
+    try:
+        is_current = ids == (folder.latest_request() or stored_ids)
+    except Damaged:
+        is_current = False
+    if not is_current:
+        folder.set_latest_request(ids)
+
+
+def _commit_each(steps: Iterator[Step], commit: Callable[[Step], None], total: int, log_progress: bool) -> None:
+    """Commit each step on another thread, while the next one runs."""
+    done = 0
+
+    def commit_and_count(step: Step) -> None:
+        nonlocal done
+        commit(step)
+        done += len(step.finished)
+        if log_progress and step.finished:
+            log.info(f"{done:,} of {total:,} configurations committed.")
+
+    try:
+        with ThreadPoolExecutor(1) as committer:
+            committing = committer.submit(lambda: None)
+            try:
+                for step in steps:
+                    committing.result()
+                    committing = committer.submit(commit_and_count, step)
+            finally:
+                committing.result()
+    except RunError as error:
+        kept = f"\nThe {done:,} configurations that had finished are kept: run again to resume." if done else ""
+        raise RunError(f"{error}{kept}") from error.__cause__
+
+
+def _commit(
+    writer: Writer, record: RunRecord, sweep: Sweep, schemas: Mapping[str, pa.Schema], cores: int, step: Step
+) -> None:
+    if step.finished:
+        contents = {table: _detail_limits(step.finished, table) for table in sweep.analysis.tables}
+        rows = step.new_rows(schemas["configs"], sweep.analysis.totals.names)
+        writer.commit(step.name, step.result.outputs, rows, contents)
+    record.add(step, cores)
+
+
+def _detail_limits(configs: Collection[Config], table: str) -> dict[str, float]:
+    return {config.id: config.detail_limit for config in configs if config.needs(table)}

@@ -1,76 +1,87 @@
-"""A plan in steps. Each is one Spark job, and is committed while the next one runs."""
+"""Runs a plan's jobs one batch at a time."""
 
 import time
-from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from stmotif_spark.engine.analysis import Plan, finished_rows, gathered
-from stmotif_spark.engine.record import Record
-from stmotif_spark.engine.schedule import Batch, batch_of, next_batch
-from stmotif_spark.engine.sweep_file import Sweep
-from stmotif_spark.errors import RunError
-from stmotif_spark.spark.executor import Orders, Receipt
-from stmotif_spark.spark.runner import Cluster
+import pyarrow as pa
+
+from stmotif_spark.engine.jobs import Config, Job
+from stmotif_spark.engine.runner import Runner, ShowProgress
+from stmotif_spark.engine.schedule import Batch, next_batch
+from stmotif_spark.engine.tasks import TaskResult, TaskSpec
+from stmotif_spark.storage import Location
+from stmotif_spark.store.tables import conform
 
 
 @dataclass(frozen=True)
-class Observer:
-    """Who hears of a run."""
+class Step:
+    """A batch that has run."""
 
-    say: Callable[[str], None] = lambda line: None
-    progress: Callable[[float, int], None] | None = None  # configurations done (in part), and to do
+    name: str
+    batch: Batch
+    result: TaskResult
+    finished: list[Config]  # those whose last job was in the batch
+    seconds: float
+
+    def new_rows(self, schema: pa.Schema, total_names: Sequence[str]) -> pa.Table:
+        """Its rows for `configs`: one for each finished configuration that is not there already."""
+        rows = {
+            config.id: {"config_id": config.id, **config.values, **dict.fromkeys(total_names, 0)}
+            for config in self.finished
+            if config.missing_tables is None
+        }
+        for config_id, totals in self.result.totals:
+            for name, value in totals.items() if config_id in rows else ():
+                rows[config_id][name] += value
+        arrays = {field.name: _column([row.get(field.name) for row in rows.values()], field.type) for field in schema}
+        return conform(pa.table(arrays), schema)
 
 
-class Steps:
-    def __init__(self, plan: Plan, sweep: Sweep, cluster: Cluster, record: Record, observer: Observer) -> None:
-        self.plan, self.sweep, self.cluster, self.record, self.observer = plan, sweep, cluster, record, observer
-        self.task_size, self._told = sweep.options["task_size"], dict[str, list[Any]]()
-        self.computed, self.total = 0, sum(len(job.configs) for job in plan.jobs)
+def run_steps(
+    jobs: Sequence[Job],
+    runner: Runner,
+    schemas: Mapping[str, pa.Schema],
+    task_size: int,
+    staging: Location | None = None,
+    new_step: Callable[[], str] = str,
+    show_progress: ShowProgress | None = None,
+) -> Iterator[Step]:
+    """Yield each step when it has run. Rows go to `staging` under the names from `new_step`, or else stay in memory."""
+    pending, total, done = list(jobs), sum(len(job.configs) for job in jobs), 0
+    while pending:
+        began, batch = time.perf_counter(), next_batch(pending, runner.cores, task_size, runner.smallest_task)
+        spec = TaskSpec(batch, schemas, task_size, runner.threads_for(batch.partitions), staging, new_step())
+        running = sum(len(job.configs) for job in batch.jobs)
+        result = runner.run(spec, show_progress and partial(_scale, show_progress, done / total, running / total))
+        finished, successors = _continue_jobs(batch, result)
+        # Successors run next, so that a crash loses little of the work that they depend on.
+        pending, done = successors + pending[len(batch.jobs) :], done + len(finished)
+        yield Step(spec.step, batch, result, finished, time.perf_counter() - began)
 
-    def run(self) -> None:
-        pending = list(self.plan.jobs)
-        with ThreadPoolExecutor(1) as committer:
-            committing = committer.submit(lambda: None)
-            while pending:
-                began, batch = time.perf_counter(), next_batch(pending, self.cluster.cores, self.task_size)
-                ids = {config.id for job in batch.jobs for config in job.configs}
-                try:
-                    step, receipt = self._compute(batch, self._prelude_for(ids), len(ids))
-                finally:
-                    committing.result()
-                pending, self.computed = pending[len(batch.jobs) :], self.computed + len(ids)
-                committing = committer.submit(self._commit, batch, step, receipt, time.perf_counter() - began)
-            committing.result()
 
-    def _prelude_for(self, ids: set[str]) -> dict[str, list[Any]]:
-        """Each of its jobs runs just before the first step that needs it, so that a crash loses little of it."""
-        needed = ids - self._told.keys()
-        if due := [job for job in self.plan.prelude if any(config.id in needed for config in job.configs)]:
-            self._told |= gathered(self._compute(batch_of(due, self.cluster.cores, self.task_size), {}, 0)[1].told)
-        return {name: self._told[name] for name in ids & self._told.keys()}
+def _continue_jobs(batch: Batch, result: TaskResult) -> tuple[list[Config], list[Job]]:
+    """The configurations that are now finished, and the jobs that continue the others."""
+    reports: list[list[Any]] = [[] for _ in batch.jobs]
+    for index, value in result.reports:
+        reports[index].append(value)
+    finished: list[Config] = []
+    successors: list[Job] = []
+    for index, job in enumerate(batch.jobs):
+        following = job.next_jobs(reports[index])
+        if following and index in result.jobs_with_output:
+            raise TypeError(f"{type(job).__name__} wrote rows or totals in a round that was not its last")
+        successors += following
+        finished += () if following else job.configs
+    return finished, successors
 
-    def _compute(self, batch: Batch, prelude: Mapping[str, list[Any]], adds: int) -> tuple[str, Receipt]:
-        step, staging, show = self.record.writer.new_step(), self.record.writer.folder.staging, self.observer.progress
-        (staging / step).write(b"Executors look for this file.\n")
-        threads = max(batch.cores // batch.partitions, 1) if self.cluster.local else 1  # elsewhere a task owns one core
-        orders = Orders(batch, self.sweep.analysis.schemas, self.task_size, threads, prelude, staging, step)
-        try:
-            return step, self.cluster.run(orders, show and (lambda part: show(self.computed + part * adds, self.total)))
-        except RunError as error:
-            kept = f"\nThe {self.computed:,} configurations that had finished are kept: run again to resume."
-            raise RunError(f"{error}{kept if self.computed else ''}") from None
 
-    def _commit(self, batch: Batch, step: str, receipt: Receipt, seconds: float) -> None:
-        kept = {config.id: config.wanted for job in batch.jobs for config in job.configs}
-        self.record.writer.commit(step, receipt.files, finished_rows(batch.jobs, gathered(receipt.told)), kept)
-        self.record.add_step(
-            configurations=len(kept),
-            cores=batch.cores,
-            tasks=batch.partitions * batch.stages,
-            seconds=round(seconds, 3),
-            busy_seconds=round(receipt.busy, 3),
-        )
-        if not self.observer.progress:
-            self.observer.say(f"{self.computed:,} of {self.total:,} configurations committed.")
+def _scale(show_progress: ShowProgress, start: float, width: float, share: float) -> None:
+    show_progress(start + share * width)
+
+
+def _column(values: list[Any], kind: pa.DataType) -> pa.Array:
+    """Where keys of different kinds share a column of text, numbers are stored as their text."""
+    return pa.array([v if v is None else str(v) for v in values] if kind == pa.string() else values, kind)

@@ -1,113 +1,119 @@
-"""The sweep file, checked whole before anything runs."""
+"""Reads a sweep file, and checks all of it before anything runs."""
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pydantic
-
-from stmotif_spark.data.dataset import Dataset
-from stmotif_spark.data.markers import refuse_unmarked
-from stmotif_spark.data.source import Columns, File, Source
-from stmotif_spark.engine.analysis import Analysis, Config, Point
-from stmotif_spark.engine.grid import expand, read_grids
-from stmotif_spark.errors import listed, suggest
+from stmotif_spark.data.inputs import Input
+from stmotif_spark.data.source import INPUT, Source
+from stmotif_spark.engine.analysis import Analysis, Facts, KeyValues
+from stmotif_spark.engine.grid import expand, grid_key
+from stmotif_spark.engine.jobs import Config
+from stmotif_spark.errors import listed
 from stmotif_spark.keys.document import Document
-from stmotif_spark.keys.key import REQUIRED, Key, choice, whole
+from stmotif_spark.keys.key import Key, read_keys
+from stmotif_spark.keys.kinds import SWITCH, choice, text, whole
 from stmotif_spark.storage import Location, absolute
 
-TASK_SIZE = Key(
-    "task_size", whole(1), "Values that one task takes on; lower it to save memory or commit more often", 4_000_000
+COPY_LIMIT = 64 << 20  # bytes
+
+OUTPUT = Key(
+    "output", text("the path or URI of a folder"), "Where the results go", None, details="By default, `results`."
 )
-DEFAULT_OUTPUT = "results"
+TASK_SIZE = Key(
+    "task_size",
+    whole(1),
+    "The values that one task processes",
+    4_000_000,
+    details="Lower it to use less memory and commit more often. Results do not depend on it.",
+)
+COPY_INPUT = Key(
+    "copy_input",
+    SWITCH,
+    "Whether the output folder keeps a copy of the data",
+    None,
+    details=f"By default it does, up to {COPY_LIMIT >> 20} MiB. `false` also deletes an earlier copy. The folder "
+    "remembers the choice.",
+)
+COMMON_KEYS = (INPUT, OUTPUT, COPY_INPUT, TASK_SIZE)
+
+AnyAnalysis = Analysis[Any, Any]
 
 
 @dataclass(frozen=True)
 class Sweep:
-    analysis: Analysis
+    analysis: AnyAnalysis
     source: Source
     output: Location
-    options: Mapping[str, Any]
-    points: list[Point]
-    skipped: Counter[str]
-    base: Path  # what its paths are relative to
-    content: Mapping[str, Any]
+    options: Mapping[str, Any]  # the values of the top-level keys
+    combinations: list[KeyValues]
+    skipped: Counter[str]  # how many combinations cannot apply, by reason
+    base: Path  # the folder that its paths are relative to
+    content: Mapping[str, Any]  # the keys as written
 
-    def configs(self, data: Dataset, facts: dict[str, Any]) -> list[Config]:
-        """Its distinct configurations on this data. `facts` gains what was decided from the data."""
-        refuse_unmarked(data)
-        analysis = self.analysis
-        points = {analysis.config_id(p): p for p in analysis.bind(self.points, self.options, data, self.base, facts)}
-        return [Config(name, point, analysis.wanted(self.options)) for name, point in points.items()]
+    def configs(self, data: Input, facts: Facts) -> list[Config]:
+        """Its distinct configurations on this data. What was decided from the data is added to `facts`."""
+        data.check_usable()
+        analysis, limit = self.analysis, self.analysis.detail_limit(self.options)
+        resolved = analysis.resolve_against_data(self.combinations, self.options, data, self.base, facts)
+        if analysis.fixes:
+            resolved = [values | {"revision": analysis.revision(values) or None} for values in resolved]
+        by_id = {analysis.config_id(values): values for values in resolved}
+        return [Config(config_id, values, limit) for config_id, values in by_id.items()]
+
+    def describe_skipped(self) -> str:
+        reasons = "; ".join(f"{count:,} with {reason}" for reason, count in self.skipped.most_common())
+        return f"Skipping {self.skipped.total():,} combinations that cannot apply: {reasons}."
+
+
+def analysis_key(analyses: Mapping[str, AnyAnalysis]) -> Key:
+    names = sorted(analyses, key=lambda name: not analyses[name].is_default)
+    return Key("analysis", choice(*names), "The question to ask", names[0], details="One folder holds one analysis.")
+
+
+def top_level_keys(analysis: AnyAnalysis) -> tuple[Key, ...]:
+    """The keys of a sweep file of this analysis, besides `analysis`."""
+    keys = (*COMMON_KEYS, *analysis.options)
+    return (*keys, grid_key(analysis.keys, ["analysis", *(key.name for key in keys)]))
 
 
 def read_sweep(
     document: Document,
-    analyses: Mapping[str, Analysis],
+    analyses: Mapping[str, AnyAnalysis],
     base: Path = Path(),
     input: str | Path | None = None,
     output: str | Path | None = None,
-    needs_input: bool = True,
+    in_memory: bool = False,
 ) -> Sweep:
-    """`input` and `output` replace the file's, and are relative to the working folder."""
-    content = document.content
+    """`input` and `output` replace the file's, and are relative to the working folder.
+
+    With `in_memory`, the caller has the data, so the input keys apply to that and name no file.
+    """
+    content, root = document.content, document.root
     if not isinstance(content, Mapping):
-        document.complain((), "a sweep file holds the keys `input`, `output` and `grid`.")
+        root.complain("a sweep file holds the keys `input`, `output` and `grid`.")
         document.raise_mistakes()
-    name = _option(document, Key("analysis", choice(*analyses), "", next(iter(analyses))))
+    name = read_keys(content, [analysis_key(analyses)], root, "the sweep file", others=content)["analysis"]
     if name is None:
         document.raise_mistakes()
     analysis = analyses[name]
-    keys = (*analysis.options, TASK_SIZE)
-    valid = ["analysis", "input", "output", "grid", *(key.name for key in keys)]
-    homes = dict.fromkeys(Source.model_fields, "input") | {key.name: "grid" for key in analysis.keys}
-    for found in content:
-        if found not in valid:
-            hint = f"Indent it under `{homes[found]}`." if found in homes else suggest(str(found), valid)
-            document.complain((found,), f"there is no key `{found}` here. {hint}")
-    options = {key.name: _option(document, key) for key in keys}
-    source = read_source(document, content.get("input") or {}).anchored(base)
+    hints = {key.name: "Indent it under `input`." for key in INPUT.kind.keys}
+    hints |= dict.fromkeys(analysis.key_names, "Indent it under `grid`.")
+    options = read_keys(content, top_level_keys(analysis), root, "the sweep file", others=["analysis"], hints=hints)
+    source = (options["input"] or Source()).anchored(base)
+    input_is_valid = options["input"] is not None or content.get("input") is None
     if input is not None:
         source = source.at(input)
-    elif needs_input and not (source.path or source.url) and not any("`input" in text for _, text in document.mistakes):
-        document.complain(("input",), "`input` must name the data's file, unless you pass --input.")
-    if not isinstance(written := content.get("output") or DEFAULT_OUTPUT, str | Path):
-        document.complain(("output",), "`output` must be the path or URI of a folder.")
-    grids = read_grids(document, content.get("grid"), analysis.keys, valid)
+    elif in_memory:
+        source = replace(source, path=None, url=None, sha256=None)
+    elif input_is_valid and not (source.path or source.url):
+        (root / "input").complain("`input` must name the data's file, unless you pass --input.")
     document.raise_mistakes()
-    points, skipped = expand(grids, analysis, options)
-    if not points:
-        document.complain(("grid",), f"no combination can apply: {listed(skipped)}.")
+    combinations, skipped = expand(options["grid"], analysis, options)
+    if not combinations:
+        (root / "grid").complain(f"no combination can apply: {listed(skipped)}.")
         document.raise_mistakes()
-    folder = Location(absolute(written, base) if output is None else absolute(output))
-    return Sweep(analysis, source, folder, options, points, skipped, base, content)
-
-
-def read_source(document: Document, given: Any) -> Source:
-    try:
-        return Source.model_validate(given)
-    except pydantic.ValidationError as error:
-        for problem in error.errors():
-            place = problem["loc"]
-            if problem["type"] == "extra_forbidden":
-                inside = {"stations": File.model_fields, "columns": Columns.model_fields, "select": ("from", "to")}
-                valid = inside[str(place[0])] if len(place) > 1 else Source.model_fields
-                message = f"there is no such key. {suggest(str(place[-1]), valid)}"
-            else:
-                message = problem["msg"].removeprefix("Value error, ").replace("Input should be", "expected") + "."
-            document.complain(("input", *place), f"`{'.'.join(map(str, ('input', *place)))}`: {message}")
-        return Source()
-
-
-def _option(document: Document, key: Key) -> Any:
-    if key.name not in document.content:
-        if key.default is REQUIRED:
-            document.complain((), f"`{key.name}` is needed: {key.kind.expected}.")
-        return key.default
-    try:
-        return key.kind.read(document.content[key.name])
-    except ValueError as error:
-        document.complain((key.name,), f"`{key.name}`: {error}.")
-        return None
+    folder = Location(absolute(options["output"] or "results", base) if output is None else absolute(output))
+    return Sweep(analysis, source, folder, options, combinations, skipped, base, content)

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel, summing_kernel, wide
+from stmotif_spark.compiled import as_int64, kernel, summing_kernel
 
-NONE = -2.0  # This stands for "no correlation", and is lower than any real one.
+NO_CORRELATION = -2.0  # This stands for "no correlation", and is lower than any real one.
 
 _BAND_WIDTH = 768  # This many diagonals are updated together, so that their data fits the L1 cache.
 _RECOMPUTE_EVERY = 4096  # Covariances are recomputed after this many rows, to limit rounding error.
@@ -28,7 +28,7 @@ class Windows(NamedTuple):
     mean: Array
     # 1 / the norm of each window about its mean. NaN marks an unusable window: one that is flat, has a missing value,
     # or overlaps an occurrence that is already in a motif set.
-    inverse: Array
+    inverse_norm: Array
     # SCAMP's two terms for updating a covariance from that of the previous window.
     df: Array
     dg: Array
@@ -42,11 +42,11 @@ def windows_of(series: Array, length: int) -> Windows:
     values = np.array(series, np.float64)
     if not (missing := np.isnan(values)).all():
         values -= np.median(values[~missing])
-    return describe(values, length)
+    return window_statistics(values, length)
 
 
 @summing_kernel
-def describe(series: Array, length: int) -> Windows:
+def window_statistics(series: Array, length: int) -> Windows:
     """Compute the statistics of every window of `length` values. Energy is the sum of squares about the mean."""
     count = max(len(series) - length + 1, 0)
     values, mean, inverse = np.zeros(len(series)), np.zeros(count), np.zeros(count)
@@ -122,7 +122,7 @@ def correlate(windows: Windows, i: int, first: int, cov: Array, incremental: boo
     """
     for j in windows.restarts:
         incremental &= j != i
-    scale, inverse = windows.inverse[i], windows.inverse[first:]
+    scale, inverse = windows.inverse_norm[i], windows.inverse_norm[first:]
     if not incremental or i % _RECOMPUTE_EVERY == 0:
         _covariances(windows, i, first, cov)
         for j in range(len(row)):
@@ -146,11 +146,11 @@ def whole_row(windows: Windows, i: int, diagonals: Array, row: Array) -> None:
 
     `diagonals` is twice as long as `row`, and carries each diagonal's covariance from one call to the next.
     """
-    correlate(windows, i, wide(0), diagonals[len(row) - i : 2 * len(row) - i], i > 0, row)
+    correlate(windows, i, as_int64(0), diagonals[len(row) - i : 2 * len(row) - i], i > 0, row)
 
 
 @kernel
-def profile_bands(windows: Windows, min_lag: int, part: int, parts: int, best: Array, nearest: Array) -> None:
+def update_profile(windows: Windows, min_lag: int, part: int, parts: int, best: Array, nearest: Array) -> None:
     """Update each window's `best` correlation and `nearest` window, among those at least `min_lag` positions away.
 
     The bands of diagonals are shared between `parts` callers. This call handles every `parts`-th, from number `part`.
@@ -179,16 +179,16 @@ def profile_bands(windows: Windows, min_lag: int, part: int, parts: int, best: A
 
 
 def best_correlations(windows: Windows, min_lag: int, threads: int = 1) -> tuple[Array, Array]:
-    """Return the matrix profile as correlations (NONE where a window has no neighbour), and the neighbours."""
+    """Return the matrix profile as correlations (NO_CORRELATION if there is no neighbour), and the neighbours."""
     count = len(windows.mean)
     threads = max(1, min(threads, count // (4 * _BAND_WIDTH)))
-    best, nearest = np.full((threads, count), NONE), np.full((threads, count), -1)
+    best, nearest = np.full((threads, count), NO_CORRELATION), np.full((threads, count), -1)
     if threads == 1:
-        profile_bands(windows, min_lag, 0, 1, best[0], nearest[0])
+        update_profile(windows, min_lag, 0, 1, best[0], nearest[0])
         return best[0], nearest[0]
 
     def run_part(part: int) -> None:
-        profile_bands(windows, min_lag, part, threads, best[part], nearest[part])
+        update_profile(windows, min_lag, part, threads, best[part], nearest[part])
 
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(run_part, range(threads)))

@@ -3,18 +3,18 @@
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel, wide
-from stmotif_spark.kernels.distance import NONE, Windows, correlate, profile_bands
+from stmotif_spark.compiled import as_int64, kernel
+from stmotif_spark.kernels.distance import NO_CORRELATION, Windows, correlate, update_profile
 
-SLACK = 1e-9  # Correlations that differ by less than this count as equal, to allow for rounding.
+TOLERANCE = 1e-9  # Correlations that differ by less than this count as equal, to allow for rounding.
 
 
 @kernel
-def row_of(windows: Windows, i: int) -> Array:
+def correlation_row(windows: Windows, i: int) -> Array:
     """Return the correlation of window i with every window."""
     row = np.zeros(len(windows.mean))
     # `i < 0` is always false. A literal False would make numba compile `correlate` a second time.
-    correlate(windows, i, wide(0), np.zeros(len(row)), i < 0, row)
+    correlate(windows, i, as_int64(0), np.zeros(len(row)), i < 0, row)
     return row
 
 
@@ -22,7 +22,7 @@ def row_of(windows: Windows, i: int) -> Array:
 def closest_pair(windows: Windows, bounds: Array, threshold: float) -> tuple[int, int, float]:
     """Return the two usable, non-overlapping windows that correlate best (earlier first), and their correlation.
 
-    Returns (-1, -1, NONE) if no pair is above `threshold`. `bounds` holds an upper bound on each window's best
+    Returns (-1, -1, NO_CORRELATION) if no pair is above `threshold`. `bounds` has an upper bound on each window's best
     correlation. The bounds are tightened in place, one row at a time, or by recomputing the whole matrix profile once
     the rows have cost more than that would have.
     """
@@ -30,22 +30,22 @@ def closest_pair(windows: Windows, bounds: Array, threshold: float) -> tuple[int
     while True:
         i, highest_bound = -1, threshold
         for j in range(len(bounds)):
-            if bounds[j] > highest_bound and windows.inverse[j] > 0:
+            if bounds[j] > highest_bound and windows.inverse_norm[j] > 0:
                 i, highest_bound = j, bounds[j]
         if i < 0:
-            return -1, -1, NONE
-        row, partner, best = row_of(windows, i), -1, NONE
+            return -1, -1, NO_CORRELATION
+        row, partner, best = correlation_row(windows, i), -1, NO_CORRELATION
         for j in range(len(row)):
             if row[j] > best and abs(j - i) >= windows.length:
                 partner, best = j, row[j]
         bounds[i] = best
-        if best >= highest_bound - SLACK and best > threshold:
+        if best >= highest_bound - TOLERANCE and best > threshold:
             return min(i, partner), max(i, partner), best
         rows_until_refresh -= 1
         # This happens at most once per call. Afterwards, no row has to be computed more than once again.
         if rows_until_refresh == 0:
-            bounds[:] = NONE
-            profile_bands(windows, windows.length, wide(0), wide(1), bounds, np.zeros(len(bounds), np.int64))
+            bounds[:] = NO_CORRELATION
+            update_profile(windows, windows.length, as_int64(0), as_int64(1), bounds, np.zeros(len(bounds), np.int64))
 
 
 @kernel
@@ -58,7 +58,7 @@ def best_matches(row: Array, threshold: float, length: int, max_matches: int, ma
     candidate_end = 0
     for j in range(len(row)):
         matches[candidate_end] = j
-        candidate_end += row[j] >= threshold - SLACK
+        candidate_end += row[j] >= threshold - TOLERANCE
     match_count = 0
     while match_count < min(max_matches, candidate_end):
         best = matches[match_count]
@@ -77,7 +77,7 @@ def best_matches(row: Array, threshold: float, length: int, max_matches: int, ma
 
 
 @kernel
-def matches_of(windows: Windows, centre: int, row: Array, threshold: float) -> Array:
+def select_occurrences(windows: Windows, centre: int, row: Array, threshold: float) -> Array:
     """Return the centre, then the non-overlapping windows whose correlation in `row` is at least `threshold`."""
     matches = np.zeros(len(row), np.int64)
     row[centre] = 2.0  # This is above any correlation, so the centre is selected first.
@@ -85,7 +85,7 @@ def matches_of(windows: Windows, centre: int, row: Array, threshold: float) -> A
 
 
 @kernel
-def take(windows: Windows, starts: Array, length: int) -> None:
+def exclude_overlapping(windows: Windows, starts: Array, length: int) -> None:
     """Mark as unusable every window that overlaps an occurrence of `length` values at one of `starts`."""
     for start in starts:
-        windows.inverse[max(start - windows.length + 1, 0) : start + length] = np.nan
+        windows.inverse_norm[max(start - windows.length + 1, 0) : start + length] = np.nan

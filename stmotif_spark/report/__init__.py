@@ -1,1 +1,1 @@
-"""From stored rows to answers: listings, tables, stable motifs, scores and pictures."""
+"""The parts from which each analysis builds its listings, scores, figures and report page."""

@@ -1,7 +1,8 @@
-// Draws what report.py computed. Users' text goes into the page only through textContent, or through `literal`.
+// Draws what page_data.py computed. An analysis's own script runs after this one, and may call its functions.
+// Users' text goes into the page only through textContent, or through `literal`.
 "use strict";
 const data = JSON.parse(document.getElementById("data").textContent);
-const { scales, strides, across, ground } = data;
+const { scales, strides, across, stations } = data;
 const byId = (id) => document.getElementById(id);
 const literal = (text) => text.replace(/&/g, "&amp;").replace(/</g, "&lt;").replace(/>/g, "&gt;");
 const bytes = (text) => Uint8Array.from(atob(text), (c) => c.charCodeAt(0));
@@ -9,10 +10,10 @@ const numbers = (text) => Array.from(new Uint32Array(bytes(text).buffer));
 const range = (n) => Array.from({ length: n }, (_, i) => i);
 const short = (n) => String(Number.isInteger(n) ? n : +n.toPrecision(6));
 const colourOf = (i) => data.colours[i % data.colours.length];
-const SYMBOLS = ["circle", "square", "diamond", "triangle-up"]; // once the colours repeat
+const SYMBOLS = ["circle", "square", "diamond", "triangle-up"]; // used when the colours start to repeat
 const hidden = new Set();
 let config = data.configs[0];
-let cuts = [0, 0, 0]; // where a cube is sliced, in image cells
+let sliceAt = [0, 0, 0]; // where a cube is sliced, in image cells
 
 function add(parent, tag, text) {
   const element = parent.appendChild(document.createElement(tag));
@@ -91,11 +92,11 @@ function withTip(element, describe) {
   element.on("plotly_unhover", () => (tip.hidden = true));
 }
 
-// The image over two axes (up, across), with any third cut at `cuts`.
+// The image over two axes (up, across), with any third cut at `sliceAt`.
 function slice(image, axes) {
   image.decoded ??= bytes(image.levels);
   const steps = image.shape.map((_, i) => image.shape.slice(i + 1).reduce((a, b) => a * b, 1));
-  const origin = steps.reduce((sum, step, i) => sum + (axes.includes(i) ? 0 : cuts[i] * step), 0);
+  const origin = steps.reduce((sum, step, i) => sum + (axes.includes(i) ? 0 : sliceAt[i] * step), 0);
   return range(image.shape[axes[0]]).map((i) =>
     range(image.shape[axes[1]]).map((j) => {
       const level = image.decoded[origin + i * steps[axes[0]] + j * steps[axes[1]]];
@@ -117,14 +118,14 @@ function background(image, axes) {
   return { ...heatmap(slice(image, axes), axes), zmin: image.low, zmax: image.high, colorscale, colorbar };
 }
 
-const visible = (own) => own.marks.map((mark, i) => [mark, colourOf(i)]).filter((_, i) => own !== config || !hidden.has(i));
+const visible = (drawn) => drawn.marks.map((mark, i) => [mark, colourOf(i)]).filter((_, i) => drawn !== config || !hidden.has(i));
 
-function drawLine(element, own) {
+function drawLine(element, drawn) {
   const [time, space] = scales;
-  const image = data.images[own.image];
+  const image = data.images[drawn.image];
   const curve = space.count === 1 && slice(image, [1, 0])[0];
   const thickness = Math.min(Math.max((0.7 * (data.timeDown ? element.clientWidth : 380)) / space.count, 2.5), 10);
-  const traces = visible(own).reverse().map(([mark, color]) => {
+  const traces = visible(drawn).reverse().map(([mark, color]) => {
     const places = numbers(mark.positions).map((position) => [Math.floor(position / time.count), position % time.count]);
     let points = places.flatMap(([s, t]) => [[s, t - 0.4], [s, t + mark.length - 0.6], null]);
     if (mark.boxed) {
@@ -146,21 +147,21 @@ function drawLine(element, own) {
     return picture(element, [all, ...traces], null, time, 380);
   }
   const axes = data.timeDown ? [0, 1] : [1, 0];
-  const height = Math.min(ground ? 380 : 560, Math.max(0.62 * element.clientWidth, 300));
+  const height = Math.min(stations ? 380 : 560, Math.max(0.62 * element.clientWidth, 300));
   picture(element, [background(image, axes), ...traces], scales[axes[0]], scales[axes[1]], height, data.timeDown);
 }
 
-function drawCube(element, own, name) {
+function drawCube(element, drawn, name) {
   const axes = [name === "map" ? 3 - across : 0, across];
-  const image = data.images[own.image];
+  const image = data.images[drawn.image];
   const [rows, columns] = axes.map((axis) => image.shape[axis]);
-  const now = (mark) => name !== "map" || (mark.during[0] <= cuts[0] && cuts[0] <= mark.during[1]);
-  const marks = visible(own).filter(([mark]) => now(mark)).map(([mark, colour]) => [mark, colour, bytes(mark[name])]);
+  const now = (mark) => name !== "map" || (mark.during[0] <= sliceAt[0] && sliceAt[0] <= mark.during[1]);
+  const marks = visible(drawn).filter(([mark]) => now(mark)).map(([mark, colour]) => [mark, colour, bytes(mark[name])]);
   const covering = (i, j) => marks.filter(([, , bits]) => bits[(i * columns + j) >> 3] & (128 >> ((i * columns + j) & 7)));
-  // Where findings overlap the best is on top; where regions do, their colours take turns.
+  // Where findings overlap the best is on top; where findings of whole series do, their colours alternate.
   const z = range(rows).map((i) => range(columns).map((j) => {
     const found = covering(i, j);
-    return found.length ? marks.indexOf(found[own.scales ? (i + j) % found.length : 0]) + 0.5 : null;
+    return found.length ? marks.indexOf(found[data.wholeSeries ? (i + j) % found.length : 0]) + 0.5 : null;
   }));
   const colorscale = marks.flatMap(([, colour], i) => [[i / marks.length, colour], [(i + 1) / marks.length, colour]]);
   const overlay = { ...heatmap(z, axes), zmin: 0, zmax: marks.length, colorscale, showscale: false, opacity: 0.7, hoverinfo: "skip" };
@@ -170,30 +171,30 @@ function drawCube(element, own, name) {
   picture(element, traces, scales[axes[0]], scales[across], height, name !== "map", explain);
 }
 
-function drawStations(element, own) {
-  const [x, y] = ground.map((axis) => axis.values);
+function drawStations(element, drawn) {
+  const [x, y] = stations.map((axis) => axis.values);
   const seen = x.map(() => 0);
-  const traces = visible(own).map(([mark, color]) => {
-    const stations = numbers(mark.stations).filter((s) => seen[s] < 3);
-    const rings = stations.map((s) => seen[s]++); // a station in several findings gets a ring for the next two
-    const symbol = SYMBOLS[Math.floor(own.marks.indexOf(mark) / data.colours.length) % SYMBOLS.length];
+  const traces = visible(drawn).map(([mark, color]) => {
+    const members = numbers(mark.stations).filter((s) => seen[s] < 3);
+    const rings = members.map((s) => seen[s]++); // a station in several findings gets a ring for the next two
+    const symbol = SYMBOLS[Math.floor(drawn.marks.indexOf(mark) / data.colours.length) % SYMBOLS.length];
     const marker = { color, size: rings.map((n) => 8 + 4 * n), symbol: rings.map((n) => symbol + (n ? "-open" : "")), opacity: 1, line: { width: 1.5, color } };
-    return { x: stations.map((s) => x[s]), y: stations.map((s) => y[s]), mode: "markers", marker, hoverinfo: "skip" };
+    return { x: members.map((s) => x[s]), y: members.map((s) => y[s]), mode: "markers", marker, hoverinfo: "skip" };
   });
   const all = { x, y, mode: "markers", marker: { color: "#b4bbc2", size: 6 }, hoverinfo: "none" };
-  const stretch = /^lat/i.test(ground[1].title) ? 1 / Math.cos((y.reduce((a, b) => a + b) / y.length) * (Math.PI / 180)) : 1;
+  const stretch = /^lat/i.test(stations[1].title) ? 1 / Math.cos((y.reduce((a, b) => a + b) / y.length) * (Math.PI / 180)) : 1;
   const first = !element.data;
-  plot(element, [all, ...traces], { height: 400, xaxis: { title: ground[0].title }, yaxis: { title: ground[1].title, scaleanchor: "x", scaleratio: stretch } }, true);
-  element.own = own;
+  plot(element, [all, ...traces], { height: 400, xaxis: { title: stations[0].title }, yaxis: { title: stations[1].title, scaleanchor: "x", scaleratio: stretch } }, true);
+  element.drawnConfig = drawn;
   if (!first) return;
   withTip(element, ({ pointNumber: s }) => [
     `${scales[1].title}: ${labelOf(scales[1], s)}`,
-    ...ground.map((axis) => `${axis.title}: ${short(axis.values[s])}`),
-    ...visible(element.own).filter(([mark]) => numbers(mark.stations).includes(s)).map(([mark]) => mark.name),
+    ...stations.map((axis) => `${axis.title}: ${short(axis.values[s])}`),
+    ...visible(element.drawnConfig).filter(([mark]) => numbers(mark.stations).includes(s)).map(([mark]) => mark.name),
   ]);
 }
 
-const drawMap = (element, own) => (scales.length === 3 ? drawCube(element, own, "map") : (ground ? drawStations : drawLine)(element, own));
+const drawMap = (element, drawn) => (scales.length === 3 ? drawCube(element, drawn, "map") : (stations ? drawStations : drawLine)(element, drawn));
 
 const redraws = [];
 function addView(draw, cut) {
@@ -203,10 +204,10 @@ function addView(draw, cut) {
     label.parentNode.className = "controls";
     const slider = Object.assign(add(label, "input"), { type: "range", max: data.images[0].shape[cut] - 1 });
     const caption = add(label, "small");
-    slider.oninput = () => ((cuts[cut] = +slider.value), drawViews());
+    slider.oninput = () => ((sliceAt[cut] = +slider.value), drawViews());
     redraws.push(() => {
-      slider.value = cuts[cut];
-      caption.textContent = `${scales[cut].title} ${labelOf(scales[cut], cuts[cut] * strides[cut])}, with ${cut ? "the findings at any" : "the findings then under way"}`;
+      slider.value = sliceAt[cut];
+      caption.textContent = `${scales[cut].title} ${labelOf(scales[cut], sliceAt[cut] * strides[cut])}, with ${cut ? "the findings at any" : "the findings then under way"}`;
     });
   }
   redraws.push(() => draw(element, config));
@@ -229,27 +230,9 @@ function drawShape([mark, color], heading, element) {
 
 function drawSensitivity([curve, measure], heading, element) {
   heading.textContent = measure;
-  const color = curve.values.map((_, i) => colourOf(+(i !== curve.own)));
+  const color = curve.values.map((_, i) => colourOf(+(i !== curve.current)));
   const bars = { type: "bar", x: curve.values, y: curve.totals[measure], marker: { color }, hovertemplate: "%{y:,}<extra></extra>" };
   plot(element, [bars], { height: 170, xaxis: { title: curve.key, type: "category" } }, false);
-}
-
-function drawAlphabet(curve, heading, element) {
-  heading.textContent = `alphabet: auto chose ${curve.alphabet}`;
-  const chosen = curve.errors.map((_, i) => i + 1 === curve.alphabet);
-  const marker = { color: chosen.map((is) => colourOf(+!is)), size: chosen.map((is) => (is ? 12 : 6)), opacity: 1 };
-  const traces = [{ y: curve.spline, mode: "lines", line: { color: "#9aa3ab" } }, { y: curve.errors, mode: "markers", marker }];
-  const layout = { height: 260, xaxis: { title: "alphabet" }, yaxis: { title: "mean squared error" } };
-  plot(element, traces.map((trace) => ({ ...trace, x0: 1, name: "" })), layout, false);
-}
-
-function drawScalogram(own, heading, element) {
-  heading.textContent = `series ${own.label}`;
-  const power = { type: "heatmap", z: slice(own.image, [0, 1]), x0: scales[0].start, dx: scales[0].step * own.every, y: own.scales, colorscale: "Cividis", showscale: false, hoverinfo: "skip" };
-  const variance = { x: own.variance, y: own.scales, xaxis: "x2", mode: "lines", line: { color: colourOf(1) }, name: "" };
-  const xaxis2 = { domain: [0.79, 1], title: { text: "variance" }, nticks: 3, fixedrange: true };
-  const layout = { height: 240, xaxis: { ...axisOf(scales[0], false, 3), domain: [0, 0.75] }, xaxis2, yaxis: { title: "scale (samples)" } };
-  plot(element, [power, variance], layout, false);
 }
 
 function drawLegend() {
@@ -260,16 +243,16 @@ function drawLegend() {
     const label = add(legend, "label");
     const box = Object.assign(add(label, "input"), { type: "checkbox", checked: true });
     box.onchange = () => (box.checked ? hidden.delete(i) : hidden.add(i), drawViews());
-    const symbol = ground ? ["", " ■", " ◆", " ▲"][Math.floor(i / data.colours.length) % SYMBOLS.length] : "";
+    const symbol = stations ? ["", " ■", " ◆", " ▲"][Math.floor(i / data.colours.length) % SYMBOLS.length] : "";
     add(label, "b", mark.name + symbol).style.borderColor = colourOf(i);
     add(label, "small", mark.facts);
   });
 }
 
-function choose(own) {
-  config = own;
+function choose(drawn) {
+  config = drawn;
   hidden.clear();
-  cuts = strides.map((stride, axis) => Math.floor((config.marks[0]?.middle?.[axis] ?? 0) / stride));
+  sliceAt = strides.map((stride, axis) => Math.floor((config.marks[0]?.middle?.[axis] ?? 0) / stride));
   drawLegend();
   drawViews();
   charts("shapes", visible(config).filter(([mark]) => mark.windows.length), drawShape);
@@ -279,17 +262,13 @@ function choose(own) {
 
 if (scales.length === 3) {
   addView(drawMap, 0);
-  addView((element, own) => drawCube(element, own, "section"), 3 - across);
+  addView((element, drawn) => drawCube(element, drawn, "section"), 3 - across);
 } else {
-  if (!ground || !config.scales) addView(drawLine);
-  if (ground) addView(drawStations);
+  if (!stations || !data.wholeSeries) addView(drawLine);
+  if (stations) addView(drawStations);
 }
 const inOrder = [...data.configs].sort((a, b) => a.title.localeCompare(b.title, "en", { numeric: true }));
-inOrder.forEach((own) => Object.assign(add(byId("config"), "option", own.title), { value: own.id, selected: own === config }));
-byId("config").onchange = () => choose(data.configs.find((own) => own.id === byId("config").value));
+inOrder.forEach((drawn) => Object.assign(add(byId("config"), "option", drawn.title), { value: drawn.id, selected: drawn === config }));
+byId("config").onchange = () => choose(data.configs.find((drawn) => drawn.id === byId("config").value));
 byId("palette").onchange = drawViews;
 choose(config);
-const eachScale = inOrder.filter((own) => own.scales && own === data.configs.find((other) => other.scales === own.scales));
-charts("scales", eachScale, (own, heading, element) => ((heading.textContent = own.title), drawMap(element, { ...own })));
-charts("scalograms", data.scalograms, drawScalogram);
-charts("alphabets", data.alphabets, drawAlphabet);

@@ -1,137 +1,199 @@
-"""Results, in a folder or in memory."""
+"""The object through which Python users read results, whether they are in a folder or in memory."""
 
+from __future__ import annotations
+
+import logging
 from collections.abc import Collection, Sequence
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
-from stmotif_spark.analyses.motifs.kernels.order import REPORTED_ABOVE
-from stmotif_spark.analyses.motifs.listing import MotifsView
-from stmotif_spark.data.axis import find_name
-from stmotif_spark.engine.selection import choose_config
-from stmotif_spark.errors import UserError, listed, optional
+from stmotif_spark.errors import UserError, counted, listed, optional
+from stmotif_spark.report.field_view import FieldView
 from stmotif_spark.report.sheets import Sheet
-from stmotif_spark.report.views import view_of
-from stmotif_spark.store.reader import Store
+from stmotif_spark.report.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+log = logging.getLogger(__name__)
 
 
-class _NotScored(UserError, AttributeError):
-    """So that `hasattr`, and a notebook's completion, can ask for `scores`."""
+class _Absent(UserError, AttributeError):
+    """It is also an AttributeError, so that `hasattr` and a notebook's completion can ask for what is absent."""
 
 
 class Results:
-    """Each table is an attribute, read whole when asked for: `configs`, `motifs`, `occurrences`, `series`, and so on.
+    """The results of one analysis on one input.
 
-    Methods take grid keys, such as `word=4`. Those that show one configuration pick, of those that match, the one
-    with the most reported words (or members, or matches). The `plot` methods return matplotlib figures.
+    Each table is an attribute, which reads it as a DataFrame. Methods read only what they need, and take grid keys,
+    such as `word=4`, to narrow the configurations. A method that shows one configuration picks, among those that
+    match, the one that found the most.
+
+    Examples
+    --------
+    >>> results = stm.open("results/demo")
+    >>> results.top(3, word=5)
+    >>> results.table("occurrences", ["series", "time"], word=6, alphabet=7)
     """
 
-    def __init__(self, store: Store) -> None:
-        self.view = view_of(store)
+    def __init__(self, view: View) -> None:
+        self.view = view
+
+    @property
+    def configs(self) -> pd.DataFrame:
+        """A row for each finished configuration: its id, keys and totals."""
+        return self.table("configs")
 
     def __getattr__(self, name: str) -> Any:
-        if name == "view" or name not in self._table_names():
-            raise AttributeError(f"results have no '{name}'")
+        if name == "view" or name.startswith("_"):
+            raise AttributeError(name)
+        if name not in self._table_names():
+            raise _Absent(f"the results of `analysis: {self.view.analysis.name}` have no '{name}'.")
         return self.table(name)
 
     def __dir__(self) -> list[str]:
-        return [*super().__dir__(), *self._table_names()]
+        return sorted({*super().__dir__(), *self._table_names()})
 
-    def table(self, name: str, columns: Sequence[str] | None = None, **keys: Any) -> Any:
-        """A table's rows for the configurations that match, as a DataFrame. Only those rows and columns are read."""
+    def table(self, name: str, columns: Sequence[str] | None = None, **keys: object) -> pd.DataFrame:
+        """Read some of a table.
+
+        Parameters
+        ----------
+        name : the table, such as "configs", "series" or "scores".
+        columns : the columns to read. By default, all.
+        **keys : grid keys, or `config_id`. Only the rows of configurations with these values are read.
+
+        Returns
+        -------
+        The rows, in no particular order.
+        """
         store, analysis = self.view.store, self.view.analysis
         if name not in self._table_names():
             raise UserError(f"there is no table '{name}'. Choose from: {listed(self._table_names())}.")
-        ids = [row["config_id"] for row in self.view.matching(keys)]
+        ids = [row["config_id"] for row in self.view.configs.for_tables(keys)]
         if name in analysis.tables:
-            _check_columns(name, columns, analysis.schemas[name])
+            _check_columns(name, columns, store.schemas[name].names)
             return store.frame(name, ids, columns)
-        if (whole := store.whole(name)) is None:
-            raise _NotScored("these results have not been scored.")
-        _check_columns(name, columns, whole.column_names)
-        frame = whole.to_pandas()
-        frame = frame.set_index("config_id").loc[ids].reset_index() if name == "configs" else frame
+        if name == "configs":
+            frame = store.configs.to_pandas().set_index("config_id").loc[ids].reset_index()
+        elif name == "scores":
+            if store.scores is None:
+                raise _Absent("these results have not been scored.")
+            frame = store.scores.to_pandas()
+            frame = frame[frame["config_id"].isin(ids)].reset_index(drop=True)
+        else:
+            frame = store.label_table(name).to_pandas()
+        _check_columns(name, columns, frame.columns)
         return frame[list(columns)] if columns else frame
 
-    def top(self, n: int = 10, by: str | None = None, **keys: Any) -> Any:
-        """One configuration's best findings, with their extent in the data's own labels."""
-        return self.view.best(self._config(keys), n, by)[0].drop(columns="name")
+    def top(self, n: int = 10, by: str | None = None, **keys: object) -> pd.DataFrame:
+        """List one configuration's best findings.
 
-    def places(self, n: int = 10, by: str | None = None, **keys: Any) -> Any:
-        """Every occurrence of those findings, with its series' label and coordinates and its time's label."""
-        return self._places(*self.view.best(self._config(keys), n, by))
+        Parameters
+        ----------
+        n : how many, in each of the analysis's lists.
+        by : the order, where the analysis has several.
+        **keys : grid keys, or `config_id`, that pick the configuration.
 
-    def stable_places(self, n: int = 10, **keys: Any) -> Any:
-        """The same of stable motifs, each in the configuration that shows it best."""
-        findings = self.stable(n, **keys)
+        Returns
+        -------
+        A row for each finding, with its measures and its extent in the data's own labels.
+        """
+        return self.view.top(self.view.configs.choose(keys), n, by).drop(columns="name", errors="ignore")
+
+    def places(self, n: int = 10, by: str | None = None, **keys: object) -> pd.DataFrame:
+        """Every occurrence of the findings that `top` lists, with its series' label and coordinates and its time's."""
+        view, config = self._field_view(), self.view.configs.choose(keys)
+        return view.places(config, view.findings(config, n, view.checked_order(by, n)).reset_index(drop=True))
+
+    def stable(self, n: int = 10, **keys: object) -> pd.DataFrame:
+        """The `n` findings that recur most across the matching configurations, with the share that find each."""
+        return self.view.stable_findings(self.view.configs.for_listings(keys), n).drop(columns="name")
+
+    def stable_places(self, n: int = 10, **keys: object) -> pd.DataFrame:
+        """Like `places`, for the findings that `stable` lists, each in the configuration that shows it best."""
+        view, findings = self._field_view(), self.stable(n, **keys)
         if findings.empty:
-            return self.places(**keys)[:0]
-        rows = (findings[i : i + 1] for i in range(len(findings)))
-        places = (
-            self._places(row, self.view.members(self._config({"config_id": row["config_id"].item()}), row))
-            for row in rows
+            return self.places(10, None, **keys)[:0]
+        configs = (view.configs.choose({"config_id": config_id}) for config_id in findings["config_id"])
+        return pd.concat(
+            (view.places(config, findings[i : i + 1]) for i, config in enumerate(configs)), ignore_index=True
         )
-        return pd.concat(places, ignore_index=True)
 
-    def tables(self, above: int = REPORTED_ABOVE, **keys: Any) -> list[Sheet]:
-        """For motifs, the paper's Tables 3 to 6. Each has `.markdown()`, `.csv()` and `.latex()`."""
+    def tables(self, above: int | None = None, **keys: object) -> list[Sheet]:
+        """Summarise the configurations that match, as `stmotif tables` does.
+
+        Parameters
+        ----------
+        above : in the paper's tables, a reported group has more occurrences than this. By default, 7.
+        **keys : grid keys.
+
+        Returns
+        -------
+        Tables, each with the methods `markdown()`, `csv()` and `latex()`.
+        """
         return self.view.tables(keys, above)
 
-    def stable(self, n: int = 10, **keys: Any) -> Any:
-        """Motifs that recur across the configurations that match, each once, by the share that find it."""
-        from stmotif_spark.analyses.motifs.stable import stable_findings
+    def score(self, truth: str | Path | pd.DataFrame, top: int | None = None, threshold: float = 0.5) -> pd.DataFrame:
+        """Score each configuration against known occurrences, and store the table `scores` if the folder allows it.
 
-        if not isinstance(self.view, MotifsView):
-            raise UserError("only `analysis: motifs` has stable motifs.")
-        return stable_findings(self.view, self.view.matching(keys), n).drop(columns="name")
+        Parameters
+        ----------
+        truth : a table, or its path, with the columns `motif`, `series`, `time` and `length`.
+        top : how many of the best findings are scored. By default, as many as there are true sets.
+        threshold : the least overlap that counts, as a share of an occurrence's length.
 
-    def score(self, truth: Any, top: int | None = None, threshold: float = 0.5) -> Any:
-        """Each configuration's precision, recall and F1 against a truth, best first. It is stored as `scores`."""
+        Returns
+        -------
+        Each configuration's `precision`, `recall` and `f1` with its keys, best first.
+        """
         from stmotif_spark.report.score import score_configs
 
-        scores = score_configs(self.view, self.view.matching({}), truth, top, threshold)
+        scores = score_configs(self._field_view(), self.view.configs.for_tables({}), truth, top, threshold)
         table = pa.Table.from_pandas(scores, preserve_index=False).replace_schema_metadata()
-        self.view.store.put("scores", table.set_column(0, "config_id", table["config_id"].cast(pa.string())))
-        return scores.merge(self.table("configs"))
+        try:
+            self.view.store.save_scores(table.set_column(0, "config_id", table["config_id"].cast(pa.string())))
+        except OSError:
+            log.warning("%s", f"The scores are not stored, as {self.view.store.name} cannot be written to.")
+        return scores.merge(self.configs)
 
-    def report(self, path: str | Path | None = None, **keys: Any) -> str:
-        """Write the self-contained page, by default as `report.html` in the results' folder. Returns where it is."""
+    def report(self, path: str | Path | None = None, **keys: object) -> str:
+        """Write the self-contained page, by default as `report.html` in the results' folder, and return its path."""
         from stmotif_spark.report.page import write_report
 
         return write_report(self.view, keys, path)
 
-    def plot(self, n: int = 10, by: str | None = None, **keys: Any) -> Any:
-        """The data under its best findings. By score it is the paper's Figure 9, and by occurrences its Figure 10."""
-        return _figures().draw_findings(self.view, self._config(keys), n, by)
+    def plot(self, n: int = 10, by: str | None = None, **keys: object) -> Figure:
+        """Draw the data under one configuration's best `n` findings. Figures need the extra `plot`."""
+        optional("matplotlib", "plot")
+        from stmotif_spark.report.figures import draw_findings
 
-    def plot_shapes(self, n: int = 10, by: str | None = None, **keys: Any) -> Any:
-        """Each finding's occurrences, overlaid."""
-        return _figures().draw_shapes(self.view, self._config(keys), n, by)
+        return draw_findings(self._field_view(), self.view.configs.choose(keys), n, by)
 
-    def plot_sensitivity(self, **keys: Any) -> Any:
-        """How the totals change with each key, the others held at one configuration's values."""
-        return _figures().draw_sensitivity(self.view, self._config(keys))
+    def plot_shapes(self, n: int = 10, by: str | None = None, **keys: object) -> Figure:
+        """Draw a panel for each of those findings, with the values of its occurrences overlaid."""
+        optional("matplotlib", "plot")
+        from stmotif_spark.report.figures import draw_shapes
 
-    def plot_alphabet(self) -> Any:
-        """The curve by which `alphabet: auto` chose: the paper's Figure 8."""
-        return _figures().draw_alphabet(self.view)
+        return draw_shapes(self._field_view(), self.view.configs.choose(keys), n, by)
 
-    def plot_scalogram(self, series: int | str = 0) -> Any:
-        """For regions: the scalogram and wavelet variance of one series, by number or label."""
-        if isinstance(series, str):
-            series = find_name(series, self.view.labels.series["label"].to_pylist(), "there is no series")
-        return _figures().draw_scalogram(self.view, series)
+    def plot_sensitivity(self, **keys: object) -> Figure:
+        """Draw how the totals change with each key, while the others keep one configuration's values."""
+        optional("matplotlib", "plot")
+        from stmotif_spark.report.figures import draw_sensitivity
 
-    def summary(self, n: int = 5, by: str | None = None, **keys: Any) -> tuple[str, list[Sheet]]:
+        return draw_sensitivity(self.view, self.view.configs.choose(keys))
+
+    def summary(self, n: int = 5, by: str | None = None, **keys: object) -> tuple[str, list[Sheet]]:
         """A line that names one configuration, and its best findings as tables to print."""
-        config = self._config(keys)
-        sheets = self.view.sheets(self.view.best(config, n, by)[0], self.view.columns_by.get(by or ""))
-        return f"Configuration {config['config_id']}: {self.view.describe(config)}" + (
-            "" if sheets else ". It found nothing."
-        ), sheets
+        config = self.view.configs.choose(keys)
+        sheets = self.view.sheets(self.view.top(config, n, by), self.view.columns_by_order.get(by or ""))
+        heading = f"Configuration {config['config_id']}: {self.view.describe(config)}"
+        return heading if sheets else f"{heading}. It found nothing.", sheets
 
     def __repr__(self) -> str:
         heading, sheets = self.summary()
@@ -144,42 +206,25 @@ class Results:
         tables = (
             f"<b>{escape(s.title)}</b>{pd.DataFrame(s.rows, columns=s.columns).to_html(index=False)}" for s in sheets
         )
-        # The classes keep a notebook from setting a label such as $x$ as mathematics.
+        # The classes stop a notebook from typesetting a label such as $x$ as mathematics.
         return (
-            '<div class="tex2jax_ignore '
-            f'mathjax_ignore"><p>{escape(self._title())}<br>{escape(heading)}</p>{"".join(tables)}</div>'
+            '<div class="tex2jax_ignore mathjax_ignore">'
+            f"<p>{escape(self._title())}<br>{escape(heading)}</p>{''.join(tables)}</div>"
         )
 
-    def _places(self, findings: Any, members: Any) -> Any:
-        if findings.get("occurrences", pd.Series()).sum() > len(members):
-            raise UserError(
-                "the sweep did not store all these occurrences. List fewer, or run it again with more `occurrences`."
-            )
-        names = findings[[c for c in ("config_id", "query", "component", "rank", "motif") if c in findings]]
-        own = names.iloc[members.pop("finding")].reset_index(drop=True)
-        return self.view.labels.located(pd.concat([own, members.reset_index(drop=True)], axis=1))
+    def _field_view(self) -> FieldView:
+        if not isinstance(self.view, FieldView):
+            raise UserError(f"the findings of `analysis: {self.view.analysis.name}` do not lie at places in a field.")
+        return self.view
 
     def _title(self) -> str:
-        count = len(self.view.store.configs)
-        return (
-            f"{count:,} configuration{'s' * (count != 1)} of {self.view.analysis.name} on "
-            f"{self.view.store.outline['data']}"
-        )
-
-    def _config(self, keys: dict[str, Any]) -> dict[str, Any]:
-        return choose_config(self.view.store.configs, self.view.analysis, keys)
+        count = counted(len(self.view.configs.for_tables({})), "configuration")
+        return f"{count} of {self.view.analysis.name} on {self.view.store.outline['data']}"
 
     def _table_names(self) -> list[str]:
-        return [*self.view.analysis.schemas, "series", "times", "scores"]
+        return [*self.view.analysis.schemas, *self.view.analysis.input_type.label_tables, "scores"]
 
 
 def _check_columns(table: str, asked: Sequence[str] | None, present: Collection[str]) -> None:
     if unknown := [column for column in asked or () if column not in present]:
         raise UserError(f"`{table}` has no column '{unknown[0]}'. Choose from: {listed(present, 40)}.")
-
-
-def _figures() -> Any:
-    optional("matplotlib", "plot")
-    from stmotif_spark.report import figures
-
-    return figures

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,42 +12,49 @@ from stmotif_spark.arrays import Array
 from stmotif_spark.data.load import opened_table
 from stmotif_spark.data.source import File
 from stmotif_spark.data.tables.cells import as_text, to_numbers
+from stmotif_spark.engine.selection import Row
 from stmotif_spark.errors import UserError, listed
 from stmotif_spark.report.coverage import coverage
+from stmotif_spark.report.field_view import FieldView
 from stmotif_spark.report.labels import Labels
-from stmotif_spark.report.view import Row, View
+from stmotif_spark.report.sheets import Sheet
+from stmotif_spark.report.view import View
 
 TRUTH_COLUMNS = ("motif", "series", "time", "length")
 
 
-def score_configs(view: View, configs: Sequence[Row], given: Any, top: int | None, threshold: float) -> Any:
-    """A row for each configuration, best first."""
-    if view.analysis.name not in ("motifs", "sets"):
-        raise UserError(
-            f"only motifs and motif sets can be scored, and these results are of `analysis: {view.analysis.name}`."
-        )
+def score_configs(
+    view: FieldView, configs: Sequence[Row], given: str | Path | pd.DataFrame, top: int | None, threshold: float
+) -> pd.DataFrame:
+    """A row of scores for each configuration, best first."""
     if not 0 < threshold <= 1 or (top is not None and top < 1):
         raise UserError("the threshold must be above 0 and at most 1, and the number of findings at least 1.")
     truth = read_truth(given, view.labels)
-    top, kept, rows = top or truth["motif"].nunique(), view.store.kept(), []
-    if min(kept[config["config_id"]] for config in configs) < top:
-        raise UserError(
-            f"scoring needs the occurrences of the best {top} groups. Run the sweep again with `occurrences: {top}`."
-        )
+    top, rows = top or truth["motif"].nunique(), []
     for config in configs:
-        members = view.members(config, view.strongest(config, top)).rename(columns={"finding": "motif"})
+        members = view.members(config, view.scored_findings(config, top)).rename(columns={"finding": "motif"})
         rows.append((config["config_id"], *score_sets(members, truth, threshold), top, threshold))
     scores = pd.DataFrame(rows, columns=["config_id", "precision", "recall", "f1", "top", "threshold"])
     return scores.sort_values("f1", ascending=False, kind="stable", ignore_index=True)
 
 
-def score_sets(found: Any, truth: Any, threshold: float = 0.5) -> tuple[float, float, float]:
+def score_sheet(view: View, configs: Sequence[Row]) -> Sheet:
+    """The stored scores of these configurations. It has no rows if there are none."""
+    if view.store.scores is None:
+        return Sheet("", [], [])
+    scores, by_id = view.store.scores.to_pandas(), {row["config_id"]: row for row in configs}
+    title = f"Against the truth: the best {scores['top'][0]} findings, at an overlap of {scores['threshold'][0]:g}"
+    scores = scores.loc[scores["config_id"].isin(by_id), ["f1", "precision", "recall", "config_id"]]
+    return Sheet.of(title, scores.assign(configuration=[view.describe(by_id[name]) for name in scores["config_id"]]))
+
+
+def score_sets(found: pd.DataFrame, truth: pd.DataFrame, threshold: float = 0.5) -> tuple[float, float, float]:
     """Precision, recall and F1, each a mean over the true sets. Both tables have the TRUTH_COLUMNS."""
     if found.empty:
         return 0.0, 0.0, 0.0
-    # One line through all series, on which occurrences of different series cannot overlap.
+    # The series are laid end to end, so that occurrences in different series cannot overlap.
     stride = max(int((table["time"] + table["length"]).max()) for table in (found, truth))
-    shape = stride * (1 + max(int(table["series"].max()) for table in (found, truth)))
+    cell_count = stride * (1 + max(int(table["series"].max()) for table in (found, truth)))
     sides = [
         (
             pd.factorize(t["motif"])[0],
@@ -57,30 +63,30 @@ def score_sets(found: Any, truth: Any, threshold: float = 0.5) -> tuple[float, f
         )
         for t in (found, truth)
     ]
-    cells, true_cells = (coverage(*side, (side[0].max() + 1, shape)) for side in sides)
+    cells, true_cells = (coverage(*side, (side[0].max() + 1, cell_count)) for side in sides)
     used = np.unique(true_cells.indices)
     shared = (cells[:, used] @ true_cells[:, used].T).toarray()
     total = np.zeros(3)
     for pair in zip(*linear_sum_assignment(shared, maximize=True), strict=True):
-        own, true = (
+        found_set, true_set = (
             np.stack([starts, lengths])[:, sets == n] for (sets, starts, lengths), n in zip(sides, pair, strict=True)
         )
-        precision, recall = _paired_shares(own, true, threshold)
+        precision, recall = _precision_and_recall(found_set, true_set, threshold)
         total += precision, recall, 2 * precision * recall / (precision + recall or 1)
     precision, recall, f1 = (total / true_cells.shape[0]).tolist()
     return precision, recall, f1
 
 
-def _paired_shares(found: Array, truth: Array, threshold: float) -> tuple[float, float]:
-    """For (2, n) starts and lengths. Occurrences pair within runs of overlapping ones, so each problem is small."""
+def _precision_and_recall(found: Array, truth: Array, threshold: float) -> tuple[float, float]:
+    """Both sets are (2, n) starts and lengths. Each cluster of overlapping occurrences is paired alone, for speed."""
     starts, lengths = np.hstack([found, truth])
     order = np.argsort(starts, kind="stable")
-    reach = np.maximum.accumulate((starts + lengths)[order])
-    run = np.cumsum(np.append(0, starts[order][1:] >= reach[:-1]))
+    furthest_end = np.maximum.accumulate((starts + lengths)[order])
+    cluster = np.cumsum(np.append(0, starts[order][1:] >= furthest_end[:-1]))
     hits = np.zeros(2)
-    for number in np.unique(run[order >= found.shape[1]]):
-        own = order[slice(*np.searchsorted(run, [number, number + 1]))]
-        one, other = own[own < found.shape[1], None], own[own >= found.shape[1]]
+    for number in np.unique(cluster[order >= found.shape[1]]):
+        members = order[slice(*np.searchsorted(cluster, [number, number + 1]))]
+        one, other = members[members < found.shape[1], None], members[members >= found.shape[1]]
         overlap = np.maximum(
             np.minimum(starts[one] + lengths[one], starts[other] + lengths[other])
             - np.maximum(starts[one], starts[other]),
@@ -93,8 +99,8 @@ def _paired_shares(found: Array, truth: Array, threshold: float) -> tuple[float,
     return float(hits[0] / found.shape[1]), float(hits[1] / truth.shape[1])
 
 
-def read_truth(given: Any, labels: Labels) -> Any:
-    """From a file or a DataFrame. `series` and `time` are positions if they are numbers, and labels if they are not."""
+def read_truth(given: str | Path | pd.DataFrame, labels: Labels) -> pd.DataFrame:
+    """Read a file or a DataFrame. `series` and `time` are positions if they are numbers, and labels if they are not."""
     named = isinstance(given, str | Path)
     with opened_table(File(path=str(given)) if named else File(), None if named else given) as table:
         table = table.without(table.empty_rows())
@@ -112,8 +118,8 @@ def read_truth(given: Any, labels: Labels) -> Any:
             "length": (1, labels.shape[0]),
         }.items():
             cells = table.frame.iloc[:, column := table.column(name, "truth")]
-            numbers, words = to_numbers(cells, table.decimal)
-            if words.all():
+            numbers, is_text = to_numbers(cells, table.decimal)
+            if is_text.all():
                 numbers = pd.Index(known[name].to_pandas()).get_indexer(as_text(cells))
             if (bad := ~((numbers >= low) & (numbers <= high) & (numbers % 1 == 0))).any():
                 found = as_text(cells).iloc[bad.argmax()]

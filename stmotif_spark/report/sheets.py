@@ -11,6 +11,8 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -32,7 +34,7 @@ class Sheet:
 
     @classmethod
     def of(cls, title: str, frame: pd.DataFrame) -> Sheet:
-        rows = [list(map(shown, row)) for row in frame.itertuples(index=False)]
+        rows = [list(map(format_value, row)) for row in frame.itertuples(index=False)]
         return cls(title, list(map(str, frame.columns)), rows)
 
     @property
@@ -82,10 +84,12 @@ class Sheet:
         return [[pad(cell, width) for cell, (pad, width) in zip(row, alignments, strict=True)] for row in rows]
 
 
-def shown(value: object) -> str:
+def format_value(value: object) -> str:
     """Format a value for display. Floats get three decimals, or three significant digits if they are below 0.001."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
         return ""
+    if isinstance(value, np.ndarray | list):
+        return ", ".join(map(format_value, value))
     if not isinstance(value, float):
         return str(value)
     return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
@@ -107,17 +111,28 @@ def _escape_formula(cell: object) -> object:
 
 
 def export(frame: pd.DataFrame, format: str) -> str:
-    """Return a whole DataFrame as CSV or JSON, with numbers at full precision."""
+    """Return a whole DataFrame as CSV or JSON, with numbers at full precision. In CSV, a list is its JSON text."""
     if format == "json":
         records: Iterable[dict[str, object]] = frame.astype(object).where(frame.notna(), None).to_dict("records")
-        return json.dumps(records, indent=1, ensure_ascii=False)
-    escaped_columns = {
-        name: frame[name].map({cell: _escape_formula(cell) for cell in frame[name].unique()})
-        for name in frame
-        if frame[name].dtype.kind == "O"
-    }
+        return json.dumps(records, indent=1, ensure_ascii=False, default=_json_value)
+    escaped_columns = {name: _csv_cells(frame[name]) for name in frame if frame[name].dtype.kind == "O"}
     escaped = frame.assign(**escaped_columns).rename(columns=_escape_formula)
     return str(escaped.to_csv(index=False, lineterminator="\n")).rstrip("\n")
+
+
+def _csv_cells(column: pd.Series) -> pd.Series:
+    if column.dtype == object:  # only such a column can hold lists, which `unique` cannot hash
+        column = column.map(lambda cell: _json_text(cell) if isinstance(cell, np.ndarray | list | dict) else cell)
+    return column.map({cell: _escape_formula(cell) for cell in column.unique()})
+
+
+def _json_text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=_json_value)
+
+
+def _json_value(value: object) -> object:
+    """What JSON holds for an Arrow list, date or decimal."""
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
 def _is_number(text: str) -> bool:

@@ -1,4 +1,4 @@
-"""Spark's Python daemon, started more quickly, for local sessions.
+"""A quicker start for Spark's Python daemon in local sessions.
 
 Spark puts its own zipped copy of PySpark first on the path. Python compiles that anew in every process, and reads
 its index again before every task. Here the workers run the driver's interpreter, whose PySpark is installed.
@@ -13,9 +13,9 @@ if __name__ == "__main__":
     if PathFinder.find_spec("pyspark", unzipped) and PathFinder.find_spec("py4j", unzipped):
         sys.path[:] = unzipped
         sys.path_importer_cache.clear()
-    gc.disable()  # importing numba is a fifth quicker, and the daemon collects after each task anyway
+    gc.disable()  # this makes importing numba a fifth quicker, and the daemon collects after each task anyway
 
     import pyspark.daemon
-    import pyspark.worker  # before the fork, so once for all workers
+    import pyspark.worker  # imported before the fork, so that workers need not each do it
 
     pyspark.daemon.manager()

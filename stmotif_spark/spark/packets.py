@@ -1,4 +1,4 @@
-"""Messages cut into small records for the shuffle.
+"""Cuts messages into small records for Spark's shuffle, and joins them again.
 
 PySpark buffers shuffle records by their number, and the JVM copies each batch whole, several times. With arrays of
 tens of megabytes as records, that takes gigabytes, and more time than the kernels. Every byte is copied so often that
@@ -14,51 +14,52 @@ import numpy as np
 
 from stmotif_spark.arrays import Array
 
-_BYTES = 1 << 17
-_WIDE = (np.int32, np.int64)
+_PACKET_BYTES = 1 << 17
+_NARROWED_TYPES = (np.int32, np.int64)
 
 
 class Packet(NamedTuple):
-    stage: int  # that is to open it
-    message: tuple[int, ...]  # the same for all packets of one message, and for no others
+    stage: int  # the stage that reads the message. Earlier stages pass the packet on
+    message_id: tuple[int, ...]  # the same for all packets of one message, and for no others
     offset: int
-    total: int
+    message_size: int
     data: bytes
 
 
-def cut(stage: int, name: tuple[int, ...], content: Any) -> Iterator[Packet]:
-    _Narrowing(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(content)
+def to_packets(stage: int, message_id: tuple[int, ...], content: object) -> Iterator[Packet]:
+    _NarrowingPickler(stream := io.BytesIO(), pickle.HIGHEST_PROTOCOL).dump(content)
     data = stream.getvalue()
-    for offset in range(0, len(data), _BYTES):
-        yield Packet(stage, name, offset, len(data), data[offset : offset + _BYTES])
+    for offset in range(0, len(data), _PACKET_BYTES):
+        yield Packet(stage, message_id, offset, len(data), data[offset : offset + _PACKET_BYTES])
 
 
-class Joiner:
+class PacketJoiner:
     """Takes packets in any order."""
 
     def __init__(self) -> None:
-        self.partial: dict[tuple[int, ...], tuple[list[Packet], int]] = {}
+        self.incomplete: dict[tuple[int, ...], tuple[list[Packet], int]] = {}
 
-    def completed_by(self, packet: Packet) -> list[Any]:
-        """The packet's message if it is now whole, or else nothing."""
-        own, size = self.partial.pop(packet.message, ([], 0))
-        own.append(packet)
-        if size + len(packet.data) < packet.total:
-            self.partial[packet.message] = own, size + len(packet.data)
+    def add(self, packet: Packet) -> list[Any]:
+        """A list of the packet's message if that is now complete. Otherwise an empty list."""
+        packets, size = self.incomplete.pop(packet.message_id, ([], 0))
+        packets.append(packet)
+        if size + len(packet.data) < packet.message_size:
+            self.incomplete[packet.message_id] = packets, size + len(packet.data)
             return []
-        return [pickle.loads(b"".join(part.data for part in sorted(own)))]
+        return [pickle.loads(b"".join(part.data for part in sorted(packets)))]
 
 
-class _Narrowing(pickle.Pickler):
+class _NarrowingPickler(pickle.Pickler):
     def reducer_override(self, array: Any) -> Any:
-        if type(array) is not np.ndarray or array.dtype not in _WIDE or array.ndim not in (1, 2) or not array.size:
+        if type(array) is not np.ndarray or array.dtype not in _NARROWED_TYPES:
             return NotImplemented
-        columns = [np.ascontiguousarray(own).view(f"u{array.itemsize}") for own in array.reshape(len(array), -1).T]
-        return _widen, (
-            [own.astype(np.min_scalar_type(own.max()), copy=False) for own in columns],
-            array.dtype,
-            array.shape,
-        )
+        if array.ndim not in (1, 2) or not array.size:
+            return NotImplemented
+        unsigned = [
+            np.ascontiguousarray(column).view(f"u{array.itemsize}") for column in array.reshape(len(array), -1).T
+        ]
+        narrow = [column.astype(np.min_scalar_type(column.max()), copy=False) for column in unsigned]
+        return _widen, (narrow, array.dtype, array.shape)
 
 
 def _widen(columns: list[Array], dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:

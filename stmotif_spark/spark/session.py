@@ -1,9 +1,10 @@
-"""Starting Spark quietly, and leaving nothing of it behind."""
+"""Starts Spark without log noise, and stops it without leaving processes or files behind."""
+
+from __future__ import annotations
 
 import logging
 import os
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,16 +14,20 @@ from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Thread
-from typing import Any
+from typing import IO, TYPE_CHECKING
 
-from stmotif_spark.engine.schedule import core_count
 from stmotif_spark.errors import RunError, UserError
 from stmotif_spark.storage import redact
+from stmotif_spark.threads import core_count, in_background
 
-OLDEST_JAVA = 17
+if TYPE_CHECKING:
+    from py4j.java_gateway import JavaGateway
+    from pyspark import SparkContext
+    from pyspark.sql import SparkSession
 
-# Each gives way to the submitter's own value, and to spark-defaults.conf.
+    Spark = SparkSession | SparkContext
+
+# These apply only where neither the submitter nor spark-defaults.conf gives a value.
 SETTINGS = {
     "spark.app.name": "stmotif",
     "spark.ui.showConsoleProgress": "false",
@@ -33,41 +38,15 @@ SETTINGS = {
 _LOCAL_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 
 
-def check_java() -> None:
-    home = os.environ.get("JAVA_HOME")
-    java = shutil.which(Path(home, "bin", "java") if home else "java")
-    found = f"there is none in JAVA_HOME ({home})" if home else "none was found"
-    if java:
-        said = subprocess.run([java, "-version"], capture_output=True, text=True, check=False).stderr
-        if version := re.search(r'version "(?:1\.)?(\d+)', said):
-            if int(version[1]) >= OLDEST_JAVA:
-                return
-            found = f"{java} is Java {version[1]}"
-        else:
-            found = f"{java} does not run"
-    raise UserError(
-        f"Spark needs Java {OLDEST_JAVA} or newer, and {found}. Install it (Debian and Ubuntu: `apt install "
-        "openjdk-17-jre-headless`; macOS: `brew install openjdk@17`) and put it on PATH, or set JAVA_HOME."
-    )
-
-
-def in_background(work: Any) -> "Future[Any]":
-    """On a daemon thread: the main one stays free for Ctrl-C, and Spark installs no signal handler of its own."""
-    future: Future[Any] = Future()
-
-    def run() -> None:
-        try:
-            future.set_result(work())
-        except BaseException as error:
-            future.set_exception(error)
-
-    Thread(target=run, daemon=True).start()
-    return future
+def has_jvm() -> bool:
+    """Whether this process is already connected to a JVM, as it is under spark-submit or with an active session."""
+    pyspark = sys.modules.get("pyspark")
+    return "PYSPARK_GATEWAY_PORT" in os.environ or (pyspark is not None and pyspark.SparkContext._gateway is not None)
 
 
 @contextmanager
-def spark_context(given: Any, master: str | None) -> Iterator["Future[Any]"]:
-    """The caller's context, which is left running, or one of our own that is still starting."""
+def spark_context(given: Spark | None, master: str | None) -> Iterator[Future[SparkContext]]:
+    """A future of the given or active context, which is left running, or of a new one, which is stopped on exit."""
     from pyspark import SparkContext
 
     if running := getattr(given, "sparkContext", given) or SparkContext._active_spark_context:
@@ -75,24 +54,22 @@ def spark_context(given: Any, master: str | None) -> Iterator["Future[Any]"]:
             raise UserError("`spark` must be a classic SparkSession or a SparkContext: Spark Connect has no RDDs.")
         yield in_background(lambda: running)
         return
-    ours = SparkContext._gateway is None and "PYSPARK_GATEWAY_PORT" not in os.environ
-    if ours:
-        check_java()
+    launches_jvm = not has_jvm()
     with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory(prefix="") as sockets, _quiet():
-        gateway = in_background(lambda: _launch(master, log) if ours else None)
+        gateway = in_background(lambda: _launch(master, log) if launches_jvm else None)
         context = in_background(lambda: _start(gateway.result(), master, log, sockets))
         try:
             yield context
         finally:
-            if not ours and not context.exception():
+            if not launches_jvm and not context.exception():
                 context.result().stop()
-            elif ours and not gateway.exception():
+            elif launches_jvm and not gateway.exception():
                 _shut_down(gateway.result(), context)
 
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """py4j logs a traceback for each call that a JVM's exit cuts off; and we use none of PySpark's pandas bridges."""
+    """Hide py4j's tracebacks for calls that the JVM's exit cuts off, and a warning about PySpark's pandas API."""
 
     def not_py4j(record: logging.LogRecord) -> bool:
         return "py4j" not in record.pathname
@@ -110,7 +87,7 @@ def is_local(master: str | None) -> bool:
     return master is None or re.fullmatch(r"local(\[.*\])?", master) is not None
 
 
-def _launch(master: str | None, log: Any) -> Any:
+def _launch(master: str | None, log: IO[bytes]) -> JavaGateway:
     from pyspark import SparkConf
     from pyspark.java_gateway import launch_gateway
 
@@ -135,7 +112,7 @@ def _with_retries(master: str | None) -> str:
     return re.sub(r"^local\[(\d+|\*)\]$", r"local[\1,3]", master or f"local[{core_count()}]")
 
 
-def _start(gateway: Any, master: str | None, log: Any, sockets: str) -> Any:
+def _start(gateway: JavaGateway | None, master: str | None, log: IO[bytes], sockets: str) -> SparkContext:
     import pyspark
     from pyspark import SparkConf, SparkContext
 
@@ -144,12 +121,12 @@ def _start(gateway: Any, master: str | None, log: Any, sockets: str) -> Any:
         conf = SparkConf()
         if "PYSPARK_GATEWAY_PORT" not in os.environ:  # under spark-submit, the master is the submitter's
             conf.setMaster(_with_retries(master))
-        # Our daemon imports pip's PySpark, so the JVM must be that one's.
-        ours = (
+        # Our daemon imports the PySpark that pip installed, so the JVM must come from the same installation.
+        can_tune = (
             is_local(conf.get("spark.master"))
             and Path(os.environ.get("SPARK_HOME", pyspark.__path__[0]), "__init__.py").exists()
         )
-        for name, value in (SETTINGS | (_local_settings(sockets) if ours else {})).items():
+        for name, value in (SETTINGS | (_local_settings(sockets) if can_tune else {})).items():
             conf.setIfMissing(name, value)
         context = SparkContext(conf=conf)
     except Exception as error:
@@ -172,23 +149,23 @@ def _local_settings(sockets: str) -> dict[str, str]:
     return settings
 
 
-def _start_failure(log: Any, error: Exception) -> RunError:
+def _start_failure(log: IO[bytes], error: Exception) -> RunError:
     log.seek(0)
-    said = f"{log.read().decode(errors='replace')}\n{error}".splitlines()
+    printed = f"{log.read().decode(errors='replace')}\n{error}".splitlines()
     causes = [
-        line.strip() for line in said if re.search(r"Error|ERROR|Exception|Could not", line) and "\tat " not in line
+        line.strip() for line in printed if re.search(r"Error|ERROR|Exception|Could not", line) and "\tat " not in line
     ]
     return RunError(redact(f"Spark did not start: {' '.join(list(dict.fromkeys(causes))[:3]) or error}"))
 
 
-def _shut_down(gateway: Any, context: "Future[Any]") -> None:
-    """Closing its input makes the JVM stop its context and Python workers, delete its files and exit."""
+def _shut_down(gateway: JavaGateway, context: Future[SparkContext]) -> None:
+    """Close the JVM's standard input, which makes it stop its context and Python workers, delete its files and exit."""
     from pyspark import SparkContext
 
     started = context.result() if context.done() and not context.exception() else None
-    if started:  # or it may print a traceback as the JVM's end of its connection closes
-        started._accumulatorServer.handle_error = lambda *_: None
-    stopping = in_background(lambda: started and started.stop())
+    if started:  # otherwise this server may print a traceback when the JVM closes its connection
+        started._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
+    stopping = in_background(started.stop if started else lambda: None)
     # `stop` ends with half a second's wait for a Python thread, during which the JVM can already be exiting.
     deadline = time.monotonic() + 10
     while started and started._jsc and not stopping.done() and time.monotonic() < deadline:
@@ -198,6 +175,7 @@ def _shut_down(gateway: Any, context: "Future[Any]") -> None:
         gateway.proc.wait(5)
     gateway.proc.kill()
     gateway.proc.wait()
-    wait([context, stopping])
+    wait([context])
+    wait([stopping])
     gateway.close()
     SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None

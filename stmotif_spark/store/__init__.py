@@ -1,1 +1,1 @@
-"""The output folder: Parquet files, and the commit that makes a configuration whole or absent."""
+"""The output folder: its tables, the commit that makes a configuration whole or absent, repairs and migrations."""

@@ -1,60 +1,44 @@
-"""What an output folder holds, as readers and the writer both see it.
+"""The layout of an output folder, and reading its small files.
 
 TABLE/empty.parquet          the schema, with no rows
-TABLE/<step>-<n>.parquet     rows; they count once the step has its record
+TABLE/<step>-<n>.parquet     rows, which count once the step's record names the file
 configs/<step>.parquet       the step's commit record
-_stmotif/                    the manifest, a copy of the data, and a record of each run
-_staging/                    files that tasks are writing
+_stmotif/                    the manifest, a record of each run, leases, and perhaps a copy of the data
+_staging/                    files that are being written
 """
 
 import json
-import math
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+import secrets
+from collections.abc import Callable, Collection
 from functools import cached_property
 from typing import Any
 
-import pyarrow.parquet as pq
+import pyarrow as pa
 
 from stmotif_spark.errors import UserError
 from stmotif_spark.storage import Location
+from stmotif_spark.store.parquet import Damaged
+from stmotif_spark.store.records import StepRecord
 
-FORMAT = 1
-OWN, STAGING = "_stmotif", "_staging"
-RECORD_KEY = b"stmotif"
+FORMAT = 2
+METADATA, STAGING = "_stmotif", "_staging"
+EMPTY = "empty.parquet"
 
-
-@dataclass(frozen=True)
-class Step:
-    configs: Any  # an Arrow table of the configurations that the step added
-    files: dict[str, list[str]]  # by table
-    kept: dict[str, float]  # for each configuration that it wrote for: how many best groups have their occurrences
-
-    @classmethod
-    def read(cls, record: Location) -> "Step":
-        with record.open() as file:
-            parquet = pq.ParquetFile(file)
-            about = json.loads(parquet.metadata.metadata[RECORD_KEY])
-            kept = {config: math.inf if n == "all" else n for config, n in about["kept"].items()}
-            return cls(parquet.read(use_threads=False).replace_schema_metadata(), about["files"], kept)
-
-
-def kept_by(steps: Iterable[Step]) -> dict[str, float]:
-    kept: dict[str, float] = {}
-    for step in steps:
-        kept |= {config: max(n, kept.get(config, 0)) for config, n in step.kept.items()}
-    return kept
+WriteContent = Callable[[pa.NativeFile], object]
 
 
 class Folder:
     def __init__(self, location: Location) -> None:
         self.location = location
-        self.own, self.staging = location / OWN, location / STAGING
-        self.manifest_file, self.values_file = self.own / "manifest.json", self.own / "values.npy"
+        self.metadata, self.staging = location / METADATA, location / STAGING
+        self.manifest_file = self.metadata / "manifest.json"
+        self.copy_file = self.metadata / "values.npy"
+        self._latest_file = self.metadata / "latest.json"
 
     @cached_property
     def manifest(self) -> dict[str, Any]:
+        """The folder's format, random id and analysis, and the fingerprint and outline of its data."""
         if not self.manifest_file.exists():
             raise UserError(f"{self.location} holds no results. Name the `output` folder of a sweep that has run.")
         try:
@@ -66,37 +50,60 @@ class Folder:
         return manifest
 
     def step_of(self, name: str) -> str | None:
-        """The step that a file belongs to; None if it is not ours. Step names start with the folder's random id."""
+        """The step that wrote a file, or None if no sweep of this folder did. Step names start with the folder's id."""
         found = re.fullmatch(rf"({self.manifest['id']}[0-9a-f]{{8}})(-[0-9a-f]+)?(\.parquet)?", name)
         return found[1] if found else None
 
-    def derived_name(self, table: str) -> str:
-        """The one file of a table that is derived from the results, such as `scores`."""
-        return f"{table}-{self.manifest['id']}.parquet"
+    def record_file(self, step: str) -> Location:
+        return self.location / "configs" / f"{step}.parquet"
 
-    def steps(self) -> dict[str, Step]:
-        records = self.location / "configs"
-        return {step: Step.read(records / name) for name in records.names() if (step := self.step_of(name))}
+    def label_file(self, table: str) -> Location:
+        return self.location / table / f"{table}.parquet"
 
-    def kept(self) -> dict[str, float]:
-        """The finished configurations, each with how many of its best groups have their occurrences stored."""
-        return kept_by(self.steps().values()) if self.manifest_file.exists() else {}
+    def derived_file(self, table: str) -> Location:
+        """The one file of a table that is computed from the results, such as `scores`."""
+        return self.location / table / f"{table}-{self.manifest['id']}.parquet"
+
+    def records(self, tables: Collection[str]) -> list[StepRecord]:
+        """All commit records. `tables` are the analysis's result tables."""
+        configs = self.location / "configs"
+        # A listing that fails may come back empty, and that must not pass for a folder with no results.
+        names = configs.entries() or configs.entries()
+        if not names or (EMPTY not in names and (configs / EMPTY).exists()):
+            raise Damaged(f"{configs} is missing, or cannot be listed. If it is missing, run the sweep again.")
+        return [StepRecord.read(configs / name, step, tables) for name in names if (step := self.step_of(name))]
 
     def runs(self) -> list[dict[str, Any]]:
-        """Oldest first."""
-        return [
-            json.loads((self.own / name).read()) for name in self.own.names() if re.fullmatch(r"run-.*\.json", name)
-        ]
+        """The record of each run, oldest first."""
+        files = [self.metadata / name for name in self.metadata.entries() if re.fullmatch(r"run-.*\.json", name)]
+        return [_read_json(file) for file in files]
 
-    def check(self, analysis: str, fingerprint: str) -> None:
-        """Refuse to add results of another kind, or of other data."""
-        if self.manifest["analysis"] != analysis:
-            raise UserError(
-                f"{self.location} holds results of `analysis: {self.manifest['analysis']}`. Choose another folder "
-                "with --output."
-            )
-        if self.manifest["fingerprint"] != fingerprint:
-            raise UserError(
-                f"{self.location} holds results of different data ({self.manifest['data']}): the values, labels or "
-                "`input` keys differ. Choose another folder with --output, or delete that one."
-            )
+    def latest_request(self) -> set[str] | None:
+        """The ids of the configurations that the latest sweep asked for. None if that was not recorded."""
+        return set(_read_json(self._latest_file)) if self._latest_file.exists() else None
+
+    def set_latest_request(self, config_ids: Collection[str]) -> None:
+        self.replace_file(self._latest_file, write_json(sorted(config_ids)))
+
+    def replace_file(self, target: Location, write: WriteContent) -> None:
+        """Atomically write a file that no commit depends on. It needs no lease, and deletes nobody's files."""
+        draft = self.metadata / f"draft-{secrets.token_hex(8)}"  # not in staging, which a sweep may be clearing
+        try:
+            with draft.create() as stream:
+                write(stream)
+            draft.flush()
+            draft.move(target)
+        except BaseException:
+            draft.delete()
+            raise
+
+
+def write_json(content: object) -> WriteContent:
+    return lambda stream: stream.write(json.dumps(content, indent=1).encode())
+
+
+def _read_json(file: Location) -> Any:
+    try:
+        return json.loads(file.read())
+    except ValueError:
+        raise Damaged(f"{file} is damaged. Delete it, and run the sweep again.") from None

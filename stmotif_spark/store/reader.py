@@ -1,188 +1,240 @@
-"""Reading results back: only committed files, and of those only the row groups and columns asked for."""
+"""Reads results back: only committed files, and only the row groups and columns that are asked for."""
+
+from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from stmotif_spark.arrays import Array
-from stmotif_spark.data.axis import calendar_of
-from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.inputs import Input, InputType
+from stmotif_spark.data.source import INPUT, Source
+from stmotif_spark.errors import UserError
 from stmotif_spark.storage import Location
-from stmotif_spark.store.folder import Folder, kept_by
-from stmotif_spark.store.writer import Writer
+from stmotif_spark.store.folder import Folder
+from stmotif_spark.store.manifest import describe_difference
+from stmotif_spark.store.parquet import Damaged, config_of, read_table, reading
+from stmotif_spark.store.records import detail_limits
+from stmotif_spark.store.repair import stored_schemas
+from stmotif_spark.store.tables import conform
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Which configurations are shown by default. See `engine.selection`.
+Scope = Literal["sweep", "folder", "all"]
+
+
+class InputUnavailable(UserError):
+    """The folder has no copy of the data, on purpose, and the input is not where it was."""
 
 
 class Store(ABC):
-    """An analysis's tables with the data that they are about. It serves as `encode.prepare.Values`."""
+    """An analysis's tables, with a description of the data that they are about."""
 
     name: str
-    outline: Mapping[str, Any]  # `Dataset.outline`, and the analysis
+    outline: Mapping[str, Any]  # what `Input.outline` gave, and the analysis's name
+    schemas: Mapping[str, pa.Schema]
+    configs: pa.Table
+    scope: Scope = "all"
+    requested: Collection[str] | None = None  # the ids that the sweep asked for: this one, or else the folder's latest
+    folder: Folder | None = None
 
     @abstractmethod
-    def whole(self, table: str) -> Any:
-        """A small table: `configs`, `series`, `times`, or `scores` (None until there are some)."""
+    def label_table(self, name: str) -> pa.Table: ...
 
     @abstractmethod
     def pieces(
         self, table: str, configs: Collection[str], columns: Sequence[str] | None = None
-    ) -> Iterator[tuple[str, Any]]:
-        """(config_id, Arrow table of some of its rows)."""
+    ) -> Iterator[tuple[str, pa.Table]]:
+        """Pairs of a configuration's id and some of its rows."""
 
     @abstractmethod
-    def empty(self, table: str) -> Any: ...
+    def detail_limits(self, table: str) -> dict[str, float]:
+        """For each configuration that has its rows of this table, its detail limit (see `Config.detail_limit`)."""
 
     @abstractmethod
-    def rows(self, start: int, stop: int) -> Array:
-        """(series, times) values."""
+    def runs(self) -> list[dict[str, Any]]:
+        """The record of each run, oldest first."""
 
     @abstractmethod
-    def runs(self) -> list[dict[str, Any]]: ...
+    def read_input(self, input_type: InputType[Any]) -> Input:
+        """The data that the results are about, from the input and not from a copy."""
 
     @abstractmethod
-    def kept(self) -> dict[str, float]:
-        """For each configuration, how many of its best findings have their detail stored."""
-
-    @abstractmethod
-    def put(self, name: str, table: Any) -> None:
-        """Keep a table derived from the results."""
+    def is_about(self, data: Input) -> bool:
+        """Whether the results are about this very data."""
 
     @cached_property
-    def configs(self) -> Any:
-        return self.whole("configs")
+    def scores(self) -> pa.Table | None:
+        return None
 
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.outline["shape"])
-
-    @cached_property
-    def calendar(self) -> Array | None:
-        return calendar_of(self.whole("times")["label"]) if self.outline["axes"][0]["dated"] else None
+    def save_scores(self, scores: pa.Table) -> None:
+        self.scores = scores
 
     def facts(self, name: str) -> list[Any]:
-        """What `Analysis.bind` recorded under this name, over all runs."""
+        """What the analysis recorded under this name, over all runs."""
         return [fact for run in self.runs() for fact in run["facts"].get(name, ())]
 
     def frame(
-        self, table: str, configs: Collection[str], columns: Sequence[str] | None = None, ranks: Any = None
-    ) -> Any:
-        """A DataFrame of these configurations' rows; if `ranks` are given, of those alone."""
-        empty = self.empty(table)
-        parts = [empty.select(columns) if columns else empty]
+        self,
+        table: str,
+        configs: Collection[str],
+        columns: Sequence[str] | None = None,
+        ranks: Collection[int] | None = None,
+    ) -> pd.DataFrame:
+        """These configurations' rows. If `ranks` are given, only the rows with one of them in their column `rank`."""
+        parts = [self._selected_schema(table, columns).empty_table()]
         for _, piece in self.pieces(table, configs, columns):
             parts.append(piece if ranks is None else piece.filter(pc.is_in(piece["rank"], pa.array(ranks, pa.int32()))))
         return pa.concat_tables(parts).to_pandas()
 
+    def _selected_schema(self, table: str, columns: Sequence[str] | None) -> pa.Schema:
+        return pa.schema(map(self.schemas[table].field, columns)) if columns else self.schemas[table]
+
 
 class FolderStore(Store):
-    def __init__(self, folder: Folder) -> None:
+    folder: Folder
+
+    def __init__(
+        self,
+        folder: Folder,
+        declared: Mapping[str, pa.Schema],
+        scope: Scope = "folder",
+        requested: Collection[str] | None = None,
+        given_input: object = None,
+    ) -> None:
+        """`given_input` is the data, or its path, for a folder that has no copy of it."""
         self.folder, self.name, self.outline = folder, repr(folder.location), folder.manifest
-        self._steps = list(folder.steps().values())
-        self._row_groups: dict[Location, tuple[Any, dict[str, list[int]]]] = {}
+        self._records = folder.records(declared.keys() - {"configs"})
+        self.schemas = stored_schemas(folder, declared)
+        schema = self.schemas["configs"]
+        self.configs = pa.concat_tables([schema.empty_table(), *(conform(r.configs, schema) for r in self._records)])
+        self.scope, self.requested = scope, folder.latest_request() if requested is None else requested
+        self._given_input = given_input
+        self._limits: dict[str, dict[str, float]] = {}
+        self._footers: dict[tuple[Location, int], tuple[pq.FileMetaData, dict[str, list[int]]]] = {}
 
-    def whole(self, table: str) -> Any:
-        if table == "configs":
-            return pa.concat_tables([self.empty(table), *(step.configs for step in self._steps)])
-        file = (
-            self.folder.location
-            / table
-            / (f"{table}.parquet" if table != "scores" else self.folder.derived_name(table))
-        )
-        return _read(file) if file.exists() else None
-
-    def empty(self, table: str) -> Any:
-        return _read(self.folder.location / table / "empty.parquet")
+    def label_table(self, name: str) -> pa.Table:
+        return read_table(self.folder.label_file(name))
 
     def pieces(
         self, table: str, configs: Collection[str], columns: Sequence[str] | None = None
-    ) -> Iterator[tuple[str, Any]]:
-        wanted = set(configs)
-        for step in (step for step in self._steps if not wanted.isdisjoint(step.kept)):
-            for name in step.files.get(table, ()):
-                location = self.folder.location / table / name
-                with location.open() as file:
-                    if location not in self._row_groups:
-                        self._row_groups[location] = _index(pq.read_metadata(file))
-                    footer, index = self._row_groups[location]
+    ) -> Iterator[tuple[str, pa.Table]]:
+        ids, schema = set(configs), self._selected_schema(table, columns)
+        if absent := ids - self.detail_limits(table).keys():
+            raise Damaged(
+                f"{self.folder.location / table} lacks the rows of configuration {min(absent)}. Run its sweep again "
+                "to restore them."
+            )
+        for record in (record for record in self._records if not ids.isdisjoint(record.contents.get(table, ()))):
+            for name in record.files.get(table, ()):
+                with reading(location := self.folder.location / table / name) as file:
+                    footer, row_groups = self._footer(location, file)
                     parquet = pq.ParquetFile(file, metadata=footer)
-                    for config in sorted(wanted & index.keys()):
-                        for group in index[config]:
-                            yield config, parquet.read_row_group(group, columns, use_threads=False)
+                    for config in sorted(ids & row_groups.keys()):
+                        for group in row_groups[config]:
+                            yield config, _read_row_group(parquet, group, schema)
 
-    def rows(self, start: int, stop: int) -> Array:
-        file, offset, dtype = self._values
-        size, stop = self.shape[0] * dtype.itemsize, min(stop, math.prod(self.shape[1:]))
-        return np.frombuffer(file.read_at((stop - start) * size, offset + start * size), dtype).reshape(
-            -1, self.shape[0]
-        )
+    def detail_limits(self, table: str) -> dict[str, float]:
+        if table not in self._limits:
+            self._limits[table] = detail_limits(self._records, table)
+        return self._limits[table]
 
     def runs(self) -> list[dict[str, Any]]:
         return self.folder.runs()
 
-    def kept(self) -> dict[str, float]:
-        return kept_by(self._steps)
+    def read_input(self, input_type: InputType[Any]) -> Input:
+        given, recorded = self._given_input, self.outline.get("input")
+        if given is None and recorded is None:  # the input is recorded only where no copy was made
+            raise Damaged(f"{self.folder.copy_file} is missing. Run the sweep again to restore it.")
+        if recorded is None:
+            recorded = next((run["sweep"]["input"] for run in reversed(self.runs())), {})
+        source: Source = INPUT.parse(recorded).anchored(Path(self.folder.location.path))
+        if isinstance(given, str | Path):
+            source, given = source.at(given), None
+        elif given is None and not (source.path and Location(source.path).exists()):
+            raise InputUnavailable(
+                f"{self.name} has no copy of the data, and the input is not where it was. Name it with --input (in "
+                "Python, `stm.open(folder, input=…)`)."
+            )
+        data: Input = given if isinstance(given, input_type.data_class) else input_type.reader(source, given)
+        if difference := describe_difference(self.folder, data):
+            raise UserError(f"{source.name} is not the data of {self.name}. {difference} Name that data with --input.")
+        return data
 
-    def put(self, name: str, table: Any) -> None:
-        writer = Writer(self.folder, {})
-        with writer.locked():
-            writer.put_table(name, table)
+    def is_about(self, data: Input) -> bool:
+        return describe_difference(self.folder, data) is None
 
     @cached_property
-    def _values(self) -> tuple[Any, int, np.dtype[Any]]:
-        file = self.folder.values_file.open()
-        np.lib.format.read_magic(file)
-        dtype = np.lib.format.read_array_header_1_0(file)[2]
-        return file, file.tell(), dtype
+    def scores(self) -> pa.Table | None:
+        file = self.folder.derived_file("scores")
+        return read_table(file) if file.exists() else None
+
+    def save_scores(self, scores: pa.Table) -> None:
+        super().save_scores(scores)
+        (self.folder.location / "scores").make_folder()
+        self.folder.replace_file(self.folder.derived_file("scores"), lambda stream: pq.write_table(scores, stream))
+
+    def _footer(self, location: Location, file: pa.NativeFile) -> tuple[pq.FileMetaData, dict[str, list[int]]]:
+        """The file's footer, and each configuration's row groups. A file that has been rewritten has a new size."""
+        if (key := (location, file.size())) not in self._footers:
+            footer, row_groups = pq.read_metadata(file), dict[str, list[int]]()
+            for group in range(footer.num_row_groups):
+                row_groups.setdefault(config_of(footer, group), []).append(group)
+            self._footers[key] = footer, row_groups
+        return self._footers[key]
 
 
 class MemoryStore(Store):
+    """The results of a call such as `stm.discover`, which writes no folder."""
+
     def __init__(
-        self, analysis: str, tables: dict[str, Any], data: Dataset, facts: dict[str, Any], kept: float
+        self,
+        analysis: str,
+        schemas: Mapping[str, pa.Schema],
+        data: Input,
+        configs: pa.Table,
+        pieces: Sequence[tuple[str, pa.Table]],
+        facts: dict[str, Any],
+        detail_limit: float = math.inf,
     ) -> None:
-        self.name, self.outline = data.name, {"analysis": analysis, **data.outline()}
-        self._tables, self._data, self._facts, self._kept = tables, data, facts, kept
+        self.outline = {"analysis": analysis, **data.outline()}
+        self.name, self.schemas, self.configs = self.outline["data"], schemas, configs
+        self._data, self._facts, self._detail_limit = data, facts, detail_limit
+        self._pieces: dict[str, dict[str, list[pa.Table]]] = {table: {} for table in schemas}
+        for table, rows in pieces:
+            self._pieces[table].setdefault(rows["config_id"][0].as_py(), []).append(rows)
 
-    def whole(self, table: str) -> Any:
-        made = {"series": self._data.series_table, "times": self._data.times_table}
-        return made[table]() if table in made else self._tables.get(table)
-
-    def empty(self, table: str) -> Any:
-        return self._tables[table].schema.empty_table()
+    def label_table(self, name: str) -> pa.Table:
+        return self._data.label_table(name)
 
     def pieces(
         self, table: str, configs: Collection[str], columns: Sequence[str] | None = None
-    ) -> Iterator[tuple[str, Any]]:
-        for batch in self._tables[table].to_batches():
-            if len(batch) and (config := batch["config_id"][0].as_py()) in configs:
-                yield config, pa.table(batch.select(columns) if columns else batch)
+    ) -> Iterator[tuple[str, pa.Table]]:
+        schema = self._selected_schema(table, columns)
+        for config in configs:
+            yield from ((config, conform(rows, schema)) for rows in self._pieces[table].get(config, ()))
 
-    def rows(self, start: int, stop: int) -> Array:
-        return self._data.rows(start, min(stop, self._data.series_count))
+    def detail_limits(self, table: str) -> dict[str, float]:
+        return dict.fromkeys(self.configs["config_id"].to_pylist(), self._detail_limit)
 
     def runs(self) -> list[dict[str, Any]]:
         return [{"facts": self._facts}]
 
-    def kept(self) -> dict[str, float]:
-        return dict.fromkeys(self.configs["config_id"].to_pylist(), self._kept)
+    def read_input(self, input_type: InputType[Any]) -> Input:
+        return self._data
 
-    def put(self, name: str, table: Any) -> None:
-        self._tables[name] = table
-
-
-def _read(location: Location) -> Any:
-    with location.open() as file:
-        return pq.ParquetFile(file).read(use_threads=False)
+    def is_about(self, data: Input) -> bool:
+        return data.fingerprint == self._data.fingerprint
 
 
-def _index(footer: Any) -> tuple[Any, dict[str, list[int]]]:
-    """Each row group holds one configuration, which its statistics name."""
-    index: dict[str, list[int]] = {}
-    for group in range(footer.num_row_groups):
-        index.setdefault(footer.row_group(group).column(0).statistics.min, []).append(group)
-    return footer, index
+def _read_row_group(parquet: pq.ParquetFile, group: int, schema: pa.Schema) -> pa.Table:
+    # pyarrow skips the names that the file lacks. With none left, it still gives the number of rows.
+    return conform(parquet.read_row_group(group, schema.names, use_threads=False), schema)

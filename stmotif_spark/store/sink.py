@@ -1,68 +1,61 @@
-"""Where a task's rows go: staging files on an executor, or memory."""
+"""Where a task's rows go: into staging files, or into memory."""
 
 import uuid
-from collections.abc import Mapping
-from typing import Any
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from stmotif_spark.storage import Location
-from stmotif_spark.store.tables import Schema, stored_schema
+from stmotif_spark.store.parquet import parquet_writer
 
-_FILE_BYTES = 1 << 30  # on S3 a move is one copy, of at most 5 GB
+_FILE_BYTES = 1 << 30  # on S3 a move is one copy, which is limited to 5 GB
+
+
+class StagedFile(NamedTuple):
+    table: str
+    name: str  # in the staging folder
+    size: int
 
 
 class StagingSink:
-    """Files named for this attempt alone. They count only once the driver has been told their names."""
+    """Writes files whose names are unique to this attempt. They count only if the driver receives their names."""
 
     def __init__(self, staging: Location, step: str) -> None:
         self._staging, self._step = staging, step
-        self._open: dict[str, tuple[Any, Any]] = {}
-        self._files: list[tuple[str, str]] = []
+        self._open: dict[str, tuple[str, pq.ParquetWriter, pa.NativeFile]] = {}
+        self._finished: list[StagedFile] = []
 
-    def add(self, name: str, table: Any) -> None:
-        if name not in self._open:
-            self._files.append((name, f"{self._step}-{uuid.uuid4().hex}"))
-            stream = (self._staging / self._files[-1][1]).create()
-            self._open[name] = _writer(stream, table.schema), stream
-        writer, stream = self._open[name]
-        writer.write_table(table)
+    def add(self, table: str, rows: pa.Table) -> None:
+        if table in self._open and not self._open[table][1].schema.equals(rows.schema):
+            self._finish(table)  # a column of text is dictionary-encoded in one of them only
+        if table not in self._open:
+            name = f"{self._step}-{uuid.uuid4().hex}"
+            stream = (self._staging / name).create()
+            self._open[table] = name, parquet_writer(stream, rows.schema), stream
+        _, writer, stream = self._open[table]
+        writer.write_table(rows)
         if stream.tell() > _FILE_BYTES:
-            self._close(name)
+            self._finish(table)
 
-    def close(self) -> list[tuple[str, str]]:
-        """(table, staging name) of each file."""
-        for name in list(self._open):
-            self._close(name)
-        return self._files
+    def close(self) -> list[StagedFile]:
+        for table in list(self._open):
+            self._finish(table)
+        return self._finished
 
-    def _close(self, name: str) -> None:
-        for part in self._open.pop(name):
-            part.close()
+    def _finish(self, table: str) -> None:
+        name, writer, stream = self._open.pop(table)
+        writer.close()
+        self._finished.append(StagedFile(table, name, stream.tell()))
+        stream.close()
 
 
 class MemorySink:
-    def __init__(self, schemas: Mapping[str, Schema]) -> None:
-        self._parts = {name: [stored_schema(schema).empty_table()] for name, schema in schemas.items()}
+    def __init__(self) -> None:
+        self._pieces: list[tuple[str, pa.Table]] = []
 
-    def add(self, name: str, table: Any) -> None:
-        self._parts[name].append(table.cast(self._parts[name][0].schema))
+    def add(self, table: str, rows: pa.Table) -> None:
+        self._pieces.append((table, rows))
 
-    def tables(self) -> dict[str, Any]:
-        return {name: pa.concat_tables(parts) for name, parts in self._parts.items()}
-
-
-def _writer(stream: Any, schema: Any) -> Any:
-    # Delta packing is the quickest encoding of these integers, and the smallest. Statistics serve the two columns
-    # by which rows are looked up.
-    whole = [field.name for field in schema if pa.types.is_integer(field.type)]
-    return pq.ParquetWriter(
-        stream,
-        schema,
-        store_schema=False,  # or pandas reads dictionary-encoded text as categories
-        use_dictionary=[name for name in schema.names if name not in whole],
-        column_encoding=dict.fromkeys(whole, "DELTA_BINARY_PACKED"),
-        write_statistics=[name for name in ("config_id", "rank") if name in schema.names],
-        write_batch_size=1 << 16,
-    )
+    def close(self) -> list[tuple[str, pa.Table]]:
+        return self._pieces

@@ -8,8 +8,8 @@ from scipy.interpolate import make_smoothing_spline
 from scipy.optimize import brentq
 
 import stmotif_spark as stm
+from stmotif_spark.analyses.motifs.encoding import Encoding, encode
 from stmotif_spark.analyses.motifs.kernels import alphabet, cuts
-from stmotif_spark.analyses.motifs.kernels.letters import Encoding, encode
 
 
 @settings(max_examples=60)
@@ -30,7 +30,7 @@ def test_narrow_numbers_give_the_letters_of_float64(kind, breakpoints):
     # Neighbouring float32 values, between which a cut has no float32 of its own.
     values = (100 + random.integers(0, 9, (1200, 1000)) * (2.0**-17 if "f4" in kind else 1)).astype(kind)
     narrow, wide = (
-        next(encode(stm.read(own), [Encoding(7, breakpoints)]))[2] for own in (values, values.astype(float))
+        next(encode(stm.read(typed), [Encoding(7, breakpoints)]))[2] for typed in (values, values.astype(float))
     )
     assert len(np.unique(wide)) > 3
     np.testing.assert_array_equal(narrow, wide)
@@ -50,5 +50,5 @@ def test_the_error_curve_and_its_spline():
         lambda lam: np.trace([make_smoothing_spline(sizes, y, lam=lam)(sizes) for y in np.eye(25)]) - 3, 1, 1e5
     )
     spline = make_smoothing_spline(sizes, errors, lam=penalty)
-    np.testing.assert_allclose(alphabet.smooth(errors), [spline(sizes), spline(sizes, 2)], atol=2e-4)
+    np.testing.assert_allclose(alphabet.fit_spline(errors), [spline(sizes), spline(sizes, 2)], atol=2e-4)
     assert alphabet.choose_alphabet(errors) == spline(sizes, 2).argmax() + 1

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 import stmotif_spark as stm
 from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
-from stmotif_spark.analyses.motifs.kernels.profile_links import close_centres
-from stmotif_spark.analyses.motifs.stages import OWN_BUNDLES
+from stmotif_spark.analyses.motifs.kernels.profile_links import link_centres
+from stmotif_spark.analyses.motifs.stages import LOCAL_BUNDLES
+from stmotif_spark.tiles import Tiles
 from tests.compare import assert_like_reference
 from tests.reference import sets
 
@@ -144,7 +145,7 @@ def test_more_words_than_the_small_table_holds():
 
 
 def test_a_word_that_fills_the_data_is_measured_in_many_tasks():
-    values = np.where(np.random.default_rng(0).random((8 * OWN_BUNDLES, 40)) < 0.9, 0.0, 1.0)
+    values = np.where(np.random.default_rng(0).random((8 * LOCAL_BUNDLES, 40)) < 0.9, 0.0, 1.0)
     values[::4], values[:, 2::3] = np.nan, np.nan
     values[np.arange(len(values)) // 4 % 2 == 1] = np.nan
     check(values, 24, alphabet=2, word=2, block="4x1", sigma=1, kappa=1, breakpoints="floor")
@@ -165,8 +166,8 @@ def test_profile_takes_a_blocks_sets_from_its_closest_pairs(seed):
     values = np.random.default_rng(seed).normal(size=(40, 6)).cumsum(axis=0)
     values[5:14, 1], values[20, 3] = 3, np.nan
     found = stm.discover(values, finder="profile", correlation=0.85, alphabet=4, word=6, block="40x6", sigma=3, kappa=2)
-    groups = [sorted(zip(own.series, own.time, strict=True)) for _, own in found.occurrences.groupby("rank")]
-    expected = [own for own in sets.block_sets(values, 6, 0.85) if len(own) >= 3 and len({s for s, _ in own}) >= 2]
+    groups = [sorted(zip(rows.series, rows.time, strict=True)) for _, rows in found.occurrences.groupby("rank")]
+    expected = [rows for rows in sets.block_sets(values, 6, 0.85) if len(rows) >= 3 and len({s for s, _ in rows}) >= 2]
     assert expected
     assert sorted(groups) == sorted(expected)
 
@@ -203,7 +204,7 @@ def test_centres_are_linked_between_neighbours_within_a_quarter_word(shape):
         and any(np.corrcoef(window(a), window(b, k))[0, 1] >= 0.8 for a, b in ((i, j), (j, i)) for k in range(-2, 3))
     }
     assert len(expected) > 20
-    assert set(zip(*close_centres(values, series * shape[0] + time, block, blocks, 0.8), strict=True)) == expected
+    assert set(zip(*link_centres(Tiles(values), series * shape[0] + time, block, blocks, 0.8), strict=True)) == expected
 
 
 def test_a_key_that_does_not_apply_does_not_multiply_the_grid():

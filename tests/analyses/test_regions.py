@@ -27,7 +27,7 @@ def loadings(results, **keys):
 
 def members(results, **keys):
     return sorted(
-        sorted(own) for _, own in results.table("loadings", **keys).query("member").groupby("component").series
+        sorted(rows) for _, rows in results.table("loadings", **keys).query("member").groupby("component").series
     )
 
 
@@ -59,7 +59,7 @@ def test_loadings_agree_with_statsmodels(times, each, groups):
 def test_leading_components_without_either_whole_matrix(monkeypatch):
     values = field(2, 400, 60, 4)
     exact = loadings(stm.regions(values, scales="3-5", components=4))
-    monkeypatch.setattr(regions, "EXACT_SIZE", 10)
+    monkeypatch.setattr(regions, "MAX_EXACT_SIZE", 10)
     np.testing.assert_allclose(loadings(stm.regions(values, scales="3-5", components=4)), exact, rtol=0, atol=1e-6)
 
 
@@ -75,12 +75,12 @@ def test_two_regions_that_differ_at_one_range_of_scales(spark, tmp_path):
     assert members(found, scales="23-27") == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]
 
 
-def test_gaps_are_bridged_or_counted(spark, stmotif, tmp_path):
+def test_gaps_are_bridged_or_counted(stmotif, tmp_path):
     values = field(4)
     values[:10, 0], values[:100, 1], values[:, 2] = np.nan, np.nan, 7
     np.save("data.npy", values)
     (tmp_path / "s.yaml").write_text("analysis: regions\ninput: data.npy\ngrid: {scales: 4, components: 3}")
-    said = stmotif("sweep", "s.yaml").err
+    said = stmotif("sweep", "s.yaml", "--master", "none").err
     assert "1 series are left out: more of their values are missing" in said
     assert "1 series are left out: they do not vary" in said
     expected = reference.loadings(np.delete(values, [1, 2], axis=1), [4], components=3)

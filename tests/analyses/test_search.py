@@ -12,10 +12,10 @@ from tests.places import ROOT
 from tests.reference import search as reference
 
 
-def check(values, query, own=None, task_size=10**6, **keys):
-    asked = {"series": own[0], "start": own[1], "length": len(query)} if own else {"values": list(query)}
+def check(values, query, origin=None, task_size=10**6, **keys):
+    asked = {"series": origin[0], "start": origin[1], "length": len(query)} if origin else {"values": list(query)}
     matches = stm.search(values, asked, task_size=task_size, **keys).matches
-    expected = reference.search(values, query, own, **keys)
+    expected = reference.search(values, query, origin, **keys)
     assert list(zip(matches.series, matches.time, strict=True)) == [match[1:] for match in expected]
     np.testing.assert_allclose(matches.distance, [match[0] for match in expected], rtol=1e-7, atol=1e-7)
     assert list(matches["rank"]) == list(range(1, len(expected) + 1))
@@ -35,10 +35,14 @@ def as_if_large(monkeypatch):
 def test_scan_with_ties_and_gaps(seed, length, neighbours, spread, by_radius):
     random = np.random.default_rng(seed)
     values = np.round(spread * random.normal(size=(random.integers(12, 300), random.integers(1, 5)))) + 1e7 * (seed % 2)
-    query, own = values[2 : 2 + length, 0].copy(), (0, 2) if seed % 3 else None
+    query, origin = values[2 : 2 + length, 0].copy(), (0, 2) if seed % 3 else None
     values[11:][random.random(values[11:].shape) < 0.05] = np.nan
     check(
-        values, query, own, 20 if seed % 5 else 10**6, **({"radius": 2.0} if by_radius else {"neighbours": neighbours})
+        values,
+        query,
+        origin,
+        20 if seed % 5 else 10**6,
+        **({"radius": 2.0} if by_radius else {"neighbours": neighbours}),
     )
 
 
@@ -100,7 +104,7 @@ def test_on_spark_with_precision_against_scan(spark, tmp_path):
     other = stm.sweep(
         {"analysis": "search", "queries": queries[:1], "grid": grid}, spark, input=values, output=tmp_path
     )
-    assert len(other.configs) == 6
+    assert (len(other.configs), len(stm.open(tmp_path).configs)) == (3, 6)
 
 
 @pytest.mark.parametrize(

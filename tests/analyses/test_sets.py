@@ -18,7 +18,7 @@ def awkward(seed):
 
 def found_sets(series, **keys):
     members = stm.sets(series, **keys).members
-    return [(own.length.iloc[0], list(own.time)) for _, own in members.groupby("rank")]
+    return [(rows.length.iloc[0], list(rows.time)) for _, rows in members.groupby("rank")]
 
 
 @pytest.mark.parametrize("seed", range(6))

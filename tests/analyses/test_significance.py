@@ -5,6 +5,7 @@ from scipy import ndimage, signal
 
 import stmotif_spark as stm
 from stmotif_spark.analyses.motifs.kernels.surrogates import surrogates
+from stmotif_spark.tiles import Tiles
 from tests.reference import csa
 
 KEYS = {"alphabet": 5, "word": 4, "block": "20x10", "sigma": 3, "kappa": 3, "occurrences": "none"}
@@ -44,7 +45,7 @@ def test_a_planted_motif_is_significant():
 
 def test_p_values_count_surrogates_whose_best_group_is_as_large():
     values, keys = noise("smoothed", 1)[:60, :12], {"alphabet": 3, "word": 3, "block": "10x4", "sigma": 3, "kappa": 2}
-    fields = surrogates(values.T, [values.T], [(7, n) for n in range(9)])
+    fields = surrogates(Tiles(values.T), [Tiles(values.T)], [(7, n) for n in range(9)])
     best = np.array([csa.discover(field.T, **keys)[0].excess.max() for (field,) in fields])
     motifs = stm.discover(values, surrogates=9, seed=7, **keys).motifs
     assert motifs.p_value.nunique() > 1
@@ -54,7 +55,7 @@ def test_p_values_count_surrogates_whose_best_group_is_as_large():
 def test_surrogates_keep_values_gaps_and_correlations():
     values = noise("smoothed", 2)
     values[30:40, 5] = np.nan
-    ((field,),) = surrogates(values.T, [values.T], [(0, 0)])
+    ((field,),) = surrogates(Tiles(values.T), [Tiles(values.T)], [(0, 0)])
     np.testing.assert_array_equal(np.sort(field), np.sort(values.T))
     np.testing.assert_array_equal(np.isnan(field), np.isnan(values.T))
     real, made = pd.DataFrame(values), pd.DataFrame(field.T)

@@ -24,11 +24,11 @@ FILES = [
 
 
 @pytest.fixture
-def starter(shared, spark, stmotif):
+def starter(shared, stmotif):
     def run(name, *options):
         options = (option.format(data=shared / "data") for option in options)
         stmotif("inspect", shared / "data" / name, *options, "--sweep", "sweeps/first.yaml")
-        stmotif("sweep", "sweeps/first.yaml", "--output", "out")
+        stmotif("sweep", "sweeps/first.yaml", "--output", "out", "--master", "none")
         return stm.open("out")
 
     return run
@@ -85,6 +85,6 @@ def test_stations_in_degrees_and_minutes(shared):
 
 
 @pytest.mark.parametrize("name", ["cube", "climate", "stations", "regions", "search"])
-def test_ready_sweeps(name, downloads, spark, stmotif):
-    assert "Next:" in stmotif("sweep", ROOT / f"sweeps/{name}.yaml", "--output", "out").out
+def test_ready_sweeps(name, downloads, stmotif):
+    assert "Next:" in stmotif("sweep", ROOT / f"sweeps/{name}.yaml", "--output", "out", "--master", "none").out
     assert len(stm.open("out").top())

@@ -4,6 +4,6 @@ from tests.engine.processes import Cluster
 
 
 @pytest.fixture(scope="package")
-def cluster(tmp_path_factory):
+def cluster(java, tmp_path_factory):
     with Cluster(tmp_path_factory.mktemp("cluster")) as cluster:
         yield cluster.start()

@@ -1,10 +1,11 @@
-"""Real processes on the loopback address: commands, and the cluster that docker-compose.yml describes."""
+"""Real processes on the loopback address: commands, the cluster of docker-compose.yml, and an object store."""
 
 import contextlib
 import json
 import os
 import re
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,12 +14,14 @@ import urllib.request
 
 import psutil
 import pyspark
+import pytest
 import yaml
 
 from tests.places import BIN, ROOT
 
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())["services"]
 ENVIRONMENT = {"SPARK_HOME": pyspark.__path__[0], "PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+OFFLINE = {"AWS_EC2_METADATA_DISABLED": "true"}
 
 
 def free_port():
@@ -45,9 +48,9 @@ def running(command, log, cwd=ROOT, **environment):
     try:
         yield process
     finally:
-        for own in [*descendants(process), process]:
+        for member in [*descendants(process), process]:
             with contextlib.suppress(psutil.Error):
-                own.kill()
+                member.kill()
         process.wait()
 
 
@@ -55,6 +58,13 @@ def run(command, log, status=0, **options):
     with running(command, log, **options) as process:
         assert process.wait() == status, log.read_text()[-3000:]
     return log.read_text()
+
+
+def unprivileged():
+    """The start of a command that obeys file permissions. Root ignores them unless it gives up that right."""
+    if os.geteuid() == 0 and not shutil.which("setpriv"):
+        pytest.skip("as root, needs setpriv")
+    return ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
 
 
 def descendants(process, containing=""):
@@ -95,7 +105,9 @@ class Cluster(contextlib.ExitStack):
         until(lambda: self._workers() is not None)
         self.workers = [  # speculation needs two host names
             self.enter_context(
-                running([*(own := self.command("worker"))[:2], "--host", host, *own[2:]], self.folder / f"{host}.log")
+                running(
+                    [*(words := self.command("worker"))[:2], "--host", host, *words[2:]], self.folder / f"{host}.log"
+                )
             )
             for host in ("127.0.0.1", "localhost")
         ]
@@ -118,3 +130,45 @@ class Cluster(contextlib.ExitStack):
             return json.load(reply)["aliveworkers"]
         time.sleep(0.2)
         return None
+
+
+class ObjectStore(contextlib.ExitStack):
+    """moto's S3-compatible server, with one bucket."""
+
+    secret = "hush-hush-secret"
+
+    def __init__(self, folder):
+        super().__init__()
+        self.folder, self.port = folder, free_port()
+
+    def start(self):
+        boto3 = pytest.importorskip("boto3", reason="needs moto, an S3-compatible server")
+        command = [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", self.port]
+        self.enter_context(running(command, self.folder / "server.log", **OFFLINE))
+        until(self._is_listening)
+        self.client = boto3.client(
+            "s3",
+            "us-east-1",
+            endpoint_url=f"http://127.0.0.1:{self.port}",
+            aws_access_key_id="someone",
+            aws_secret_access_key=self.secret,
+        )
+        self.client.create_bucket(Bucket="bucket")
+        return self
+
+    def uri(self, name):
+        options = f"endpoint_override=127.0.0.1:{self.port}&scheme=http&region=us-east-1"
+        return f"s3://someone:{self.secret}@bucket/{name}?{options}"
+
+    def keys(self, prefix):
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket="bucket", Prefix=prefix)
+        return [item["Key"] for page in pages for item in page.get("Contents", ()) if not item["Key"].endswith("/")]
+
+    def download(self, name, folder):
+        for key in self.keys(f"{name}/"):
+            (file := folder / key.removeprefix(f"{name}/")).parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(self.client.get_object(Bucket="bucket", Key=key)["Body"].read())
+
+    def _is_listening(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0

@@ -2,24 +2,22 @@
 
 import json
 import shutil
-import socket
 import subprocess
-import sys
 
 import numpy as np
 import pytest
 
 import stmotif_spark as stm
-from tests.compare import assert_same_results
-from tests.engine.processes import COMPOSE, free_port, run, running, until
+from tests.compare import assert_same_results, files_of
+from tests.engine.processes import COMPOSE, OFFLINE, ObjectStore, run
 from tests.places import ROOT
 
 DEMO = ROOT / "sweeps/demo.yaml"
 
 
 def test_the_compose_files_own_commands(cluster, demo, tmp_path):
-    said = run(cluster.command("demo"), tmp_path / "log")
-    assert "24 computed" in said
+    printed = run(cluster.command("demo"), tmp_path / "log")
+    assert "24 computed" in printed
     assert "Registered app" in (cluster.folder / "master.log").read_text()
     assert "REST" not in (cluster.folder / "master.log").read_text()
     assert_same_results(demo, cluster.folder / "demo")
@@ -59,59 +57,38 @@ def test_an_executor_with_other_code_fails_the_run(cluster, tmp_path):
     command = cluster.submit(
         DEMO, "--output", tmp_path / "out", settings=[f"spark.executorEnv.PYTHONPATH={other.parent}"]
     )
-    said = run(command, tmp_path / "log", status=1, cwd=tmp_path)
-    assert "error: an executor's Python" in said
-    assert "Install the same package on every machine" in said
+    printed = run(command, tmp_path / "log", status=1, cwd=tmp_path)
+    assert "error: an executor's Python" in printed
+    assert "Install the same package on every machine" in printed
 
 
 def test_an_executor_that_cannot_see_the_output_fails_the_run(cluster, tmp_path):
     # Each process has its own /proc/self/cwd, as each machine has its own disk.
-    said = run(cluster.submit(DEMO, "--output", "file:///proc/self/cwd/out"), tmp_path / "log", status=1, cwd=tmp_path)
-    assert "error: an executor cannot see the output folder" in said
+    printed = run(
+        cluster.submit(DEMO, "--output", "file:///proc/self/cwd/out"), tmp_path / "log", status=1, cwd=tmp_path
+    )
+    assert "error: an executor cannot see the output folder" in printed
     assert not list(cluster.folder.glob("work-*/**/out"))
 
 
-def test_an_object_store(demo, tmp_path):
-    boto3 = pytest.importorskip("boto3", reason="needs moto, an S3-compatible server")
-    port, secret = free_port(), "hush-hush-secret"
-    offline = {"AWS_EC2_METADATA_DISABLED": "true"}
-
-    def listening():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    def uri(name):
-        return f"s3://someone:{secret}@bucket/{name}?endpoint_override=127.0.0.1:{port}&scheme=http&region=us-east-1"
-
+def test_an_object_store(java, demo, tmp_path):
     def stmotif(*arguments, status=0):
-        return run(["stmotif", *arguments], tmp_path / "log", status, **offline)
+        return run(["stmotif", *arguments], tmp_path / "log", status, **OFFLINE)
 
-    with running(
-        [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port], tmp_path / "server.log", **offline
-    ):
-        until(listening)
-        store = boto3.client(
-            "s3",
-            "us-east-1",
-            endpoint_url=f"http://127.0.0.1:{port}",
-            aws_access_key_id="someone",
-            aws_secret_access_key=secret,
-        )
-        store.create_bucket(Bucket="bucket")
-        store.upload_file(ROOT / "sweeps/demo/data.npy", "bucket", "data.npy")
-        (tmp_path / "s.yaml").write_text(
-            DEMO.read_text().replace("demo/data.npy", uri("data.npy")).replace("../results/demo", uri("out"))
-        )
-        said = [stmotif("sweep", tmp_path / "s.yaml") for _ in range(2)] + [
-            stmotif(c, uri("out")) for c in ("top", "report")
-        ]
-        said += [stmotif("top", uri("absent"), status=2), stmotif("inspect", uri("absent.npy"), status=2)]
-        for item in store.list_objects_v2(Bucket="bucket", Prefix="out/")["Contents"]:
-            if not item["Key"].endswith("/"):
-                (tmp_path / item["Key"]).parent.mkdir(parents=True, exist_ok=True)
-                store.download_file("bucket", item["Key"], tmp_path / item["Key"])
-    assert "all were there already" in said[1]
-    assert not any(secret in text for text in said)
-    assert not any(secret.encode() in file.read_bytes() for file in (tmp_path / "out").rglob("*") if file.is_file())
+    with ObjectStore(tmp_path) as server:
+        uri, secret = server.start().uri, server.secret
+        server.client.upload_file(ROOT / "sweeps/demo/data.npy", "bucket", "data.npy")
+        sweep = DEMO.read_text().replace("demo/data.npy", uri("data.npy")).replace("../results/demo", uri("out"))
+        (tmp_path / "s.yaml").write_text(sweep)
+        (tmp_path / "uncopied.yaml").write_text(f"{sweep}\ncopy_input: false")
+        printed = [stmotif("sweep", tmp_path / "s.yaml") for _ in range(2)]
+        printed += [stmotif(command, uri("out")) for command in ("top", "report")]
+        printed += [stmotif("sweep", tmp_path / "uncopied.yaml"), stmotif("report", uri("out"))]
+        printed += [stmotif("top", uri("absent"), status=2), stmotif("inspect", uri("absent.npy"), status=2)]
+        server.download("out", tmp_path / "out")
+    assert "all were there already" in printed[1]
+    assert "no copy of the data" in printed[5]
+    assert not any(secret in text for text in printed)
+    assert not any(secret.encode() in content for content in files_of(tmp_path / "out").values())
     assert not (tmp_path / "out/_staging").exists()
     assert_same_results(demo, tmp_path / "out")

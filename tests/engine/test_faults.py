@@ -40,8 +40,8 @@ def file(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def undisturbed(file, spark):
-    stm.sweep(file, spark, output=file.parent / "undisturbed")
+def undisturbed(file):
+    stm.sweep(file, output=file.parent / "undisturbed", master="none")
     return file.parent / "undisturbed"
 
 
@@ -141,11 +141,14 @@ def test_a_python_worker_killed(file, out, tmp_path, resume):
     assert resume(out) == 48
 
 
-def test_the_driver_killed(moment, file, out, tmp_path, resume):
-    with running(["stmotif", "sweep", file, "--output", out], tmp_path / "log") as driver:
+@pytest.mark.parametrize("master", ["local[2]", "none"])
+def test_the_driver_killed(moment, master, file, out, tmp_path, resume):
+    with running(["stmotif", "sweep", file, "--output", out, "--master", master], tmp_path / "log") as driver:
         step = (moment + 1) % 3
         until(lambda: commits(out) >= step and (out / "_stmotif").exists())
-        delay = time.monotonic() + np.random.default_rng(moment).uniform(0, 1 if step else 7)
+        delay = time.monotonic() + np.random.default_rng(moment).uniform(
+            0, 0.2 if master == "none" else 1 if step else 7
+        )
         until(lambda: time.monotonic() > delay or commits(out) >= 3)
         orphans = descendants(driver)
         driver.kill()
@@ -201,10 +204,10 @@ def test_a_full_disk(file, out, tmp_path, resume):
         shutil.copytree(disk / "out", out)
     finally:
         subprocess.run(["umount", "--lazy", disk], check=True)
-    said = (tmp_path / "log").read_text()
-    assert "error: configuration c" in said
-    assert "No space left on device" in said
-    assert "Traceback" not in said
+    printed = (tmp_path / "log").read_text()
+    assert "error: configuration c" in printed
+    assert "No space left on device" in printed
+    assert "Traceback" not in printed
     assert resume(out) == 18
 
 
@@ -216,9 +219,22 @@ def test_missing_or_old_java(script, found, file, out, undisturbed, tmp_path):
         (tmp_path / "bin").mkdir()
         (tmp_path / "bin/java").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "bin/java").chmod(0o755)
-    said = run(["stmotif", "sweep", file, "--output", out], tmp_path / "log", status=2, JAVA_HOME=str(tmp_path))
-    assert "Spark needs Java 17 or newer" in said
-    assert found in said
-    assert "all were there already" in run(
-        ["stmotif", "sweep", file, "--output", undisturbed], tmp_path / "log", JAVA_HOME=str(tmp_path)
-    )
+    command, no_java = ["stmotif", "sweep", file, "--output", out], {"JAVA_HOME": str(tmp_path)}
+    printed = run([*command, "--master", "local[2]"], tmp_path / "log", status=2, **no_java)
+    assert all(text in printed for text in ("Spark needs Java 17 or newer", found, "--master none"))
+    (line,) = [line for line in run(command, tmp_path / "log", **no_java).splitlines() if "in this process" in line]
+    assert found in line
+    assert_same_results(out, undisturbed)
+    assert "all were there already" in run([*command, "--master", "local[2]"], tmp_path / "log", **no_java)
+
+
+def test_ctrl_c_ends_a_long_kernel_in_this_process(tmp_path):
+    np.save(tmp_path / "long.npy", np.random.default_rng(0).normal(size=2_000_000))
+    (tmp_path / "s.yaml").write_text("analysis: sets\ninput: long.npy\ngrid: {method: stomp, window: 100}")
+    stm.matrix_profile(np.arange(9000) % 7, 100)  # so that the kernels are compiled
+    with running(["stmotif", "sweep", tmp_path / "s.yaml", "--master", "none"], tmp_path / "log") as driver:
+        until(lambda: driver.cpu_times().user > 5)
+        driver.send_signal(signal.SIGINT)
+        assert driver.wait(10) == 130
+    assert "Traceback" not in (tmp_path / "log").read_text()
+    assert not list(tmp_path.glob("results/_stmotif/lease-*"))

@@ -14,8 +14,8 @@ import psutil
 import pytest
 
 import stmotif_spark as stm
-from stmotif_spark.analyses.motifs.stages import OWN_BUNDLES
-from tests.compare import assert_like_reference, assert_same_results, rows_in
+from stmotif_spark.analyses.motifs.stages import LOCAL_BUNDLES
+from tests.compare import assert_like_reference, assert_same_results, files_of, rows_in
 
 VALUES = np.round(np.random.default_rng(0).normal(size=(47, 23)).cumsum(axis=0))
 VALUES[np.random.default_rng(1).random(VALUES.shape) < 0.03] = np.nan
@@ -28,10 +28,6 @@ def sweep(spark, tmp_path):
         return stm.sweep({"grid": grid, **options}, spark, input=values, output=tmp_path / name)
 
     return run
-
-
-def files_of(folder):
-    return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
 @pytest.mark.parametrize(
@@ -57,7 +53,7 @@ def test_one_configuration_is_spread_over_the_cores(sweep, tmp_path):
 
 
 def test_ranking_waits_for_a_word_that_other_tasks_measure(sweep):
-    values = np.ones((6 * (OWN_BUNDLES + 4), 12))  # six times give one group, which is one bundle
+    values = np.ones((6 * (LOCAL_BUNDLES + 4), 12))  # six times give one group, which is one bundle
     values[np.arange(len(values)) // 3 % 2 == 1] = np.nan
     values[0, ::2] = 2
     grid = {"alphabet": 2, "word": 2, "block": "3x12", "kappa": 1, "breakpoints": "floor"}
@@ -95,8 +91,8 @@ def test_plain_readers_agree_on_an_extended_folder(sweep, spark, tmp_path):
             (name, kinds[str(kind)][0]) for name, kind in zip(ducks.columns, ducks.types, strict=True)
         ]
         assert all(
-            own.kind in kinds[str(kind)][1] and own != "category"
-            for own, kind in zip(pandas.dtypes, ducks.types, strict=True)
+            dtype.kind in kinds[str(kind)][1] and dtype != "category"
+            for dtype, kind in zip(pandas.dtypes, ducks.types, strict=True)
         )
         rows = sorted(ducks.fetchall())
         assert rows == sorted(map(tuple, sparks.collect()))
@@ -108,9 +104,10 @@ def test_widening_adds_and_reordering_reruns_nothing(sweep, tmp_path, monkeypatc
     sweep(grid=GRID | {"word": 3, "sigma": 3})
     first = files_of(tmp_path / "out")
     sweep()
+    del first[tmp_path / "out/_stmotif/latest.json"]
     assert first.items() <= (second := files_of(tmp_path / "out")).items()
     assert_same_results(tmp_path / "whole", tmp_path / "out")
-    monkeypatch.delattr("stmotif_spark.engine.run.spark_context")
+    monkeypatch.delattr("stmotif_spark.runners.SparkRunner")
     sweep(values=VALUES.astype(np.float32), grid=[GRID | {"word": [3, 2], "rules": "paper"}, GRID], occurrences=2)
     assert files_of(tmp_path / "out") == second
 
@@ -142,13 +139,13 @@ def test_files_of_others_are_never_touched(sweep, tmp_path):
     sweep("other")
     sweep(grid=GRID | {"word": 2})
     (tmp_path / "out/_staging").mkdir()
-    theirs = [tmp_path / "out" / name for name in ("motifs/notes.txt", "_staging/keep", "report.html")]
-    for file in theirs:
+    others = [tmp_path / "out" / name for name in ("motifs/notes.txt", "_staging/keep", "report.html")]
+    for file in others:
         file.write_text("mine")
     copied = shutil.copy(min((tmp_path / "other/motifs").glob("*-*.parquet")), tmp_path / "out/motifs")
     with pytest.raises(stm.UserError, match="is not a report"):
         sweep().report()
-    assert [file.read_text() for file in (*theirs, tmp_path / "taken/motifs/empty.parquet")] == ["mine"] * 4
+    assert [file.read_text() for file in (*others, tmp_path / "taken/motifs/empty.parquet")] == ["mine"] * 4
     assert (tmp_path / copied).exists()
 
 
@@ -157,7 +154,8 @@ def test_a_locked_folder_is_refused(sweep, tmp_path):
     with (tmp_path / "out/_stmotif/lock").open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         with pytest.raises(stm.UserError, match="another run is writing"):
-            sweep()
+            sweep(grid=GRID | {"word": 4})
+        assert len(sweep().configs) == 6  # with nothing to add, a run needs no lock
 
 
 def test_a_run_that_cannot_fit_says_so_first(sweep, tmp_path, monkeypatch):
@@ -169,7 +167,7 @@ def test_a_run_that_cannot_fit_says_so_first(sweep, tmp_path, monkeypatch):
 
 def test_a_newer_format_asks_for_an_upgrade(demo, tmp_path):
     manifest = shutil.copytree(demo, tmp_path / "copy") / "_stmotif/manifest.json"
-    manifest.write_text(manifest.read_text().replace('"format": 1', '"format": 2'))
+    manifest.write_text(manifest.read_text().replace('"format": 2', '"format": 3'))
     with pytest.raises(stm.UserError, match="Upgrade"):
         stm.open(tmp_path / "copy")
 

@@ -17,24 +17,24 @@ def dry_run(stmotif, tmp_path):
 
     def run(text, status=0, encoding="utf-8"):
         (tmp_path / "s.yaml").write_text(text, encoding)
-        said = stmotif("sweep", "s.yaml", "--dry-run", status=status)
-        return said.err if status else said.out
+        printed = stmotif("sweep", "s.yaml", "--dry-run", status=status)
+        return printed.err if status else printed.out
 
     return run
 
 
 def test_lists_ranges_unions_and_skips(dry_run, tmp_path):
-    said = dry_run("""
+    printed = dry_run("""
 input: data.npy
 grid:
   - &first {alphabet: 3, word: [2, {from: 4, to: 12, step: 4}], block: 10x2, sigma: {from: 1, to: 3}, kappa: [1, 3]}
   - {<<: *first, word: [2, 3]}
 """)
-    assert "12 configurations of motifs" in said
-    assert "word: 2, 3, 4, 8\n" in said
+    assert "12 configurations of motifs" in printed
+    assert "word: 2, 3, 4, 8\n" in printed
     assert (
         "Skipping 18 combinations that cannot apply: 10 with κ > σ; 5 with κ > series in a block; 3 with word > times"
-        in said
+        in printed
     )
     assert not (tmp_path / "results").exists()
 
@@ -49,7 +49,7 @@ def test_spellings_of_one_configuration(dry_run, encoding):
 
 
 def test_all_mistakes_are_reported_with_their_lines(dry_run):
-    said = dry_run(
+    printed = dry_run(
         "input:\n  path: data.npy\n  mising: 3\noutptu: x\nsigma: 3\noccurrences: some\n"
         "grid:\n  alphabet: 27\n  wrod: 3\n  block: [10x2,\n    10by2]\n  sigma: {from: 3, to: 2}\n  kappa: 1\n  "
         "kappa: 2.5\n",
@@ -68,7 +68,7 @@ def test_all_mistakes_are_reported_with_their_lines(dry_run):
         (14, "`kappa` is repeated"),
         (14, "found '2.5'"),
     ]
-    for line, (number, text) in zip(said.splitlines(), expected, strict=True):
+    for line, (number, text) in zip(printed.splitlines(), expected, strict=True):
         assert f"s.yaml, line {number}: " in line
         assert text in line
 
@@ -90,7 +90,7 @@ BILLION = "input: data.npy\ngrid: {alphabet: 3, word: 3, block: 9x9, paa: &r {fr
         (GRID, "`input` must name"),
         (f"input: absent.npy\n{GRID}", "there is no file at absent.npy"),
         (f"input: {{url: 'https://example.org/a.npy'}}\n{GRID}", "needs the file's `sha256`"),
-        (f"input: data.npy\nanalysis: motif\n{GRID}", "expected motifs, sets, search or regions"),
+        (f"input: data.npy\nanalysis: motif\n{GRID}", "expected motifs, regions, search or sets"),
         (f"input: data.npy\n{GRID.replace('kappa: 1', 'kappa: 3')}", "no combination can apply: κ > σ"),
         (f"input: !!python/object/apply:os.getcwd []\n{GRID}", "`input`"),
     ],
@@ -101,7 +101,7 @@ def test_refusals(dry_run, text, message):
 
 
 def test_the_estimate_is_near_what_is_written(paper, shared, stmotif):
-    said = stmotif(
+    printed = stmotif(
         "sweep",
         paper["paper"].parent / "sweep.yaml",
         "--input",
@@ -110,7 +110,7 @@ def test_the_estimate_is_near_what_is_written(paper, shared, stmotif):
         "new",
         "--dry-run",
     )
-    words = said.out.splitlines()[-1].replace(",", "").split()
+    words = printed.out.splitlines()[-1].replace(",", "").split()
     size = sum(file.stat().st_size for file in paper["paper"].rglob("*") if file.suffix in (".parquet", ".npy"))
     assert [float(words[1]), float(words[5]), 1e6 * float(words[-4])] == pytest.approx(
         [1_964_000, 17_116_081, size], rel=0.2
@@ -119,9 +119,7 @@ def test_the_estimate_is_near_what_is_written(paper, shared, stmotif):
 
 def test_the_schema_accepts_the_ready_sweeps_and_no_mistake(stmotif):
     schema = json.loads(stmotif("schema").out)
-    assert schema == json.loads((ROOT / "docs/sweep.schema.json").read_text()), (
-        "stmotif schema > docs/sweep.schema.json"
-    )
+    assert schema == json.loads((ROOT / "docs/sweep.schema.json").read_text()), "run: make reference"
     for file in ROOT.glob("sweeps/*.yaml"):
         jsonschema.validate(yaml.safe_load(file.read_text()), schema)
     for wrong in (

@@ -17,7 +17,7 @@ HOSTILE = [
 
 
 @pytest.fixture(scope="session")
-def hostile(spark, tmp_path_factory):
+def hostile(tmp_path_factory):
     """Results for stations with those names, whose input has since gone."""
     folder, random = tmp_path_factory.mktemp("hostile"), np.random.default_rng(0)
     values = random.normal(size=(120, 8)) + 3 * np.sin(np.arange(120))[:, None]
@@ -29,6 +29,6 @@ def hostile(spark, tmp_path_factory):
     )
     source = {"path": folder / "a_b & $c$%<i>.parquet", "stations": folder / "places.parquet"}
     grid = {"alphabet": "auto", "word": [3, 4], "block": "30x4", "sigma": 3, "kappa": 2}
-    stm.sweep({"input": source, "grid": grid, "surrogates": 3}, spark, output=folder / "out")
+    stm.sweep({"input": source, "grid": grid, "surrogates": 3}, output=folder / "out", master="none")
     source["path"].unlink()
     return folder / "out", HOSTILE

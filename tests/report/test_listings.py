@@ -28,7 +28,7 @@ def test_orders(demo, stmotif, by, n):
     motifs = pd.read_parquet(demo / "motifs", filters=[("config_id", "=", top.config_id[0])])
     motifs = motifs.sort_values("rank") if by == "score" else motifs.sort_values([by, "rank"], ascending=[False, True])
     lists = [motifs[motifs.entropy > 0], motifs[motifs.entropy == 0]] if by == "excess" else [motifs]
-    assert list(top["rank"]) == [rank for own in lists for rank in own["rank"][:n]]
+    assert list(top["rank"]) == [rank for rows in lists for rank in rows["rank"][:n]]
 
 
 @pytest.mark.parametrize("occurrences", ["all", "none"])
@@ -118,9 +118,9 @@ def test_the_planted_motifs_are_the_first_stable_ones_once_each(demo, stmotif):
     results, truth = stm.open(demo), pd.read_csv(ROOT / "sweeps/demo/truth.csv")
     stable, planted = results.stable(8), []
     for row in stable.itertuples():
-        own = results.table("occurrences", config_id=row.config_id).query(f"rank == {row.rank}")
-        inside = own.merge(truth, on="series").query(f"time_y - {len(row.motif)} < time_x < time_y + length")
-        planted += [inside.motif.mode()[0] if len(inside) > len(own) / 2 else None]
+        rows = results.table("occurrences", config_id=row.config_id).query(f"rank == {row.rank}")
+        inside = rows.merge(truth, on="series").query(f"time_y - {len(row.motif)} < time_x < time_y + length")
+        planted += [inside.motif.mode()[0] if len(inside) > len(rows) / 2 else None]
     assert sorted(planted[:3]) == [0, 1, 2]
     assert planted[3:] == [None] * 5
     assert stable.support[2] > 0.9 > 0.5 > stable.support[3]
@@ -160,11 +160,11 @@ def test_asking_for_what_results_lack():
             found.table(table, ["zz"])
 
 
-def test_surrogates_added_later_do_not_count_a_configuration_twice(spark, tmp_path):
+def test_surrogates_added_later_do_not_count_a_configuration_twice(tmp_path):
     sweep = {"input": str(ROOT / "sweeps/demo/data.npy")}
     sweep["grid"] = {"alphabet": 5, "word": [4, 5], "block": "20x20", "sigma": 5, "kappa": 3}
-    before = stm.sweep(sweep, spark, output=tmp_path).stable(3)
-    after = stm.sweep(sweep | {"surrogates": 9}, spark, output=tmp_path).stable(3)
+    before = stm.sweep(sweep, output=tmp_path, master="none").stable(3)
+    after = stm.sweep(sweep | {"surrogates": 9}, output=tmp_path, master="none").stable(3)
     assert list(after.motif) == list(before.motif)
     assert set(after["list"]) == set(before["list"])
     assert after.p_value.notna().all()

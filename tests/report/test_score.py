@@ -12,7 +12,7 @@ from tests.places import ROOT
 
 
 def table(*sets, series=0):
-    rows = [(motif, series, start, stop - start) for motif, own in enumerate(sets) for start, stop in own]
+    rows = [(motif, series, start, stop - start) for motif, intervals in enumerate(sets) for start, stop in intervals]
     return pd.DataFrame(rows, columns=["motif", "series", "time", "length"])
 
 
@@ -42,7 +42,7 @@ def test_occurrences_pair_by_the_greatest_overlap(found, truth):
     assert stm.score(table(found), table(truth))[:2] in outcomes[max(outcomes)]
 
 
-def test_generate_sweep_score_report(spark, stmotif, tmp_path):
+def test_generate_sweep_score_report(stmotif, tmp_path):
     (tmp_path / "spec.yaml").write_text(
         "series: 60\ntimes: 200\noccurrences: 25\nlength: 16\ndecoys: 20\nnoise: 0.2\nseed: 1"
     )
@@ -52,7 +52,7 @@ def test_generate_sweep_score_report(spark, stmotif, tmp_path):
         "finder: [sax, profile], correlation: 0.9}"
     )
     (tmp_path / "s.yaml").write_text(sweep)
-    stmotif("sweep", "s.yaml")
+    stmotif("sweep", "s.yaml", "--master", "none")
     lines = stmotif("score", "results", "--truth", "made/truth.csv").out.splitlines()
     scores = pd.read_parquet("results/scores").merge(pd.read_parquet("results/configs"))
     assert list(scores.finder) == ["profile", "sax"]

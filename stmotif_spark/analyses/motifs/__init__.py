@@ -1,1 +1,1 @@
-"""The Combined Series Approach: patterns that repeat close together in space and time."""
+"""`analysis: motifs`: the Combined Series Approach (CSA), which finds words that repeat nearby in space and time."""

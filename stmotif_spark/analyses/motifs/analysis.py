@@ -1,125 +1,87 @@
-"""`analysis: motifs`: its keys and tables, and its plan."""
+"""Declares `analysis: motifs`, checks its configurations, and plans their jobs."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from stmotif_spark.analyses.motifs import keys, tables
+from stmotif_spark.analyses.motifs.encoding import Encoding, encode
 from stmotif_spark.analyses.motifs.estimate import estimate_rows
-from stmotif_spark.analyses.motifs.family import TOTALS, Family, Surrogates, block_of, preparation_of
+from stmotif_spark.analyses.motifs.family import Family, block_of, preparation_of
+from stmotif_spark.analyses.motifs.jobs import FamilyJob, SurrogateJob
 from stmotif_spark.analyses.motifs.kernels.alphabet import choose_alphabet, error_curve
-from stmotif_spark.analyses.motifs.kernels.letters import Encoding, encode
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.load import FIELD
 from stmotif_spark.data.prepare import DATED_CYCLES, Preparation
-from stmotif_spark.engine.analysis import Analysis, Config, Plan, Point, Skip
+from stmotif_spark.engine.analysis import Analysis, Facts, KeyValues, Skip
+from stmotif_spark.engine.jobs import Config, Job, Plan
 from stmotif_spark.errors import UserError
-from stmotif_spark.keys.key import SIZES, Key, choice, real, whole
-from stmotif_spark.store.tables import Schema
 
-_GROUP = {
-    "rank": "int32",
-    "motif": "string",
-    "occurrences": "int32",
-    "blocks": "int32",
-    "entropy": "float64",
-    "proximity": "float64",
-    "score": "float64",
-    "excess": "float64",
-    "series_min": "int32",
-    "series_max": "int32",
-    "time_min": "int32",
-    "time_max": "int32",
-    "p_value": "float64?",
-}
+if TYPE_CHECKING:
+    from stmotif_spark.analyses.motifs.results import MotifResults
+    from stmotif_spark.store.reader import Store
 
 
-class Motifs(Analysis):
-    name, letter, headline = "motifs", "c", "reported_words"
-    keys = (
-        Key("alphabet", whole(2, 26, words=("auto",)), "Letters that values are cut into"),
-        Key("word", whole(1, 32), "Letters in a motif"),
-        Key("block", SIZES, "The neighbourhood in which occurrences are counted"),
-        Key("sigma", whole(1), "σ: the fewest occurrences in a block"),
-        Key("kappa", whole(1), "κ: the fewest series of a block that hold one"),
-        Key("rules", choice("paper", "stmotif"), "The paper's text, or the program behind its tables", "paper"),
-        Key("breakpoints", choice("quantile", "gaussian", "floor"), "Where letters change", "quantile"),
-        Key("difference", choice("none", "space"), "Take each series from the next", "none"),
-        Key("anomaly", whole(1, words=("none", *DATED_CYCLES), column="string"), "Remove each series' cycle", "none"),
-        Key("paa", whole(1), "Samples averaged into one letter", 1),
-        Key("normalize", choice("global", "series"), "z-score all series together, or each alone", "global"),
-        Key("edges", choice("cut", "span"), "Whether a window may run past its block", "cut"),
-        Key("finder", choice("sax", "projection", "profile"), "What makes two windows the same motif", "sax"),
-        Key(
-            "positions",
-            whole(1, 32),
-            "Letters that must agree; by default two thirds of the word",
-            None,
-            ("finder", ("projection",)),
-        ),
-        Key("correlation", real(0.01, 1), "The least correlation with a motif's centre", 0.8, ("finder", ("profile",))),
-    )
-    options = (
-        Key("occurrences", whole(0, words=("all", "none")), "Store those of so many best shapes and spells", "all"),
-        Key("surrogates", whole(0, 100_000), "Noise fields behind `p_value`", 0),
-        Key("seed", whole(0, 2**31 - 1), "Of surrogates and projections", 0),
-    )
-    derived: ClassVar[Schema] = {"tb": "int32", "sb": "int32", "surrogates": "int32", "seed": "int32"}
-    totals = TOTALS
-    tables: ClassVar[Mapping[str, Schema]] = {
-        "motifs": _GROUP,
-        "best": _GROUP,
-        "occurrences": {"rank": "int32", "series": "int32", "time": "int32"},
-    }
+class Motifs(Analysis[Dataset, "MotifResults"]):
+    name, id_prefix, is_default = "motifs", "c", True
+    input_type = FIELD
+    keys, options = keys.GRID_KEYS, keys.OPTIONS
+    derived, totals, tables = tables.DERIVED, tables.TOTALS, tables.TABLES
+    headline, detail_table = "reported_words", "occurrences"
 
-    def settle(self, point: Point, options: Mapping[str, Any]) -> Point:
-        tb, *across = block_of(point)
-        projected = point["finder"] == "projection"
-        for applies, reason in (
-            (point["kappa"] > point["sigma"], "κ > σ"),
-            (point["kappa"] > math.prod(across), "κ > series in a block"),
-            (point["word"] > tb and point["edges"] == "cut", "word > times in a block"),
-            (projected and (point["positions"] or 0) > point["word"], "positions > word"),
-            (point["finder"] == "profile" and point["word"] < 3, "`finder: profile` needs a word of 3 or more"),
-            (point["rules"] == "stmotif" and len(across) > 1, "`rules: stmotif` has no cubes"),
-            (point["rules"] == "stmotif" and point["finder"] == "profile", "`rules: stmotif` groups words only"),
+    def validate_config(self, values: KeyValues, options: Mapping[str, Any]) -> KeyValues:
+        tb, *space = block_of(values)
+        is_projection = values["finder"] == "projection"
+        for cannot_apply, reason in (
+            (values["kappa"] > values["sigma"], "κ > σ"),
+            (values["kappa"] > math.prod(space), "κ > series in a block"),
+            (values["word"] > tb and values["edges"] == "cut", "word > times in a block"),
+            (is_projection and (values["positions"] or 0) > values["word"], "positions > word"),
+            (values["finder"] == "profile" and values["word"] < 3, "`finder: profile` needs a word of 3 or more"),
+            (values["rules"] == "stmotif" and len(space) > 1, "`rules: stmotif` has no cubes"),
+            (values["rules"] == "stmotif" and values["finder"] == "profile", "`rules: stmotif` groups words only"),
         ):
-            if applies:
+            if cannot_apply:
                 raise Skip(reason)
-        return point | {
+        return values | {
             "tb": tb,
-            "sb": math.prod(across),
-            "positions": (point["positions"] or math.ceil(2 * point["word"] / 3)) if projected else None,
+            "sb": math.prod(space),
+            "positions": (values["positions"] or math.ceil(2 * values["word"] / 3)) if is_projection else None,
             "surrogates": options["surrogates"] or None,
-            "seed": options["seed"] if projected or options["surrogates"] else None,
+            "seed": options["seed"] if is_projection or options["surrogates"] else None,
         }
 
-    def bind(
-        self, points: list[Point], options: Mapping[str, Any], data: Dataset, base: Path, facts: dict[str, Any]
-    ) -> list[Point]:
-        for block in dict.fromkeys(point["block"] for point in points):
+    def resolve_against_data(
+        self, configs: list[KeyValues], options: Mapping[str, Any], data: Dataset, base: Path, facts: Facts
+    ) -> list[KeyValues]:
+        for block in dict.fromkeys(values["block"] for values in configs):
             _check_block(block, data)
-        for anomaly in dict.fromkeys(point["anomaly"] for point in points if point["anomaly"] != "none"):
+        for anomaly in dict.fromkeys(values["anomaly"] for values in configs if values["anomaly"] != "none"):
             _check_anomaly(anomaly, data)
         chosen = {}
-        for key in dict.fromkeys((preparation_of(p), p["breakpoints"]) for p in points if p["alphabet"] == "auto"):
-            errors = error_curve(partial(key[0].chunks, data), key[1])
-            chosen[key] = choose_alphabet(errors)
-            curve = {**asdict(key[0]), "breakpoints": key[1], "alphabet": chosen[key], "errors": errors.tolist()}
+        automatic = ((preparation_of(v), v["breakpoints"]) for v in configs if v["alphabet"] == "auto")
+        for preparation, breakpoints in dict.fromkeys(automatic):
+            errors = error_curve(partial(preparation.chunks, data), breakpoints)
+            chosen[preparation, breakpoints] = alphabet = choose_alphabet(errors)
+            curve = {**asdict(preparation), "breakpoints": breakpoints, "alphabet": alphabet, "errors": errors.tolist()}
             facts.setdefault("alphabets", []).append(curve)
         return [
-            p | {"alphabet": chosen[preparation_of(p), p["breakpoints"]]} if p["alphabet"] == "auto" else p
-            for p in points
+            v | {"alphabet": chosen[preparation_of(v), v["breakpoints"]]} if v["alphabet"] == "auto" else v
+            for v in configs
         ]
 
-    def wanted(self, options: Mapping[str, Any]) -> float:
+    def detail_limit(self, options: Mapping[str, Any]) -> float:
         return float({"all": math.inf, "none": 0}.get(options["occurrences"], options["occurrences"]))
 
-    def plan(self, configs: Sequence[Config], data: Dataset, facts: Mapping[str, Any]) -> Plan:
+    def plan(self, configs: Sequence[Config], data: Dataset, facts: Facts) -> Plan:
         families = Family.all_of(configs, data)
         arrays: dict[str, Array] = {}
         notes = [f"`alphabet: auto` chose {curve['alphabet']}." for curve in facts.get("alphabets", ())]
@@ -127,22 +89,40 @@ class Motifs(Analysis):
             arrays[repr(encoding)] = letters
             if len(cuts) + 1 < encoding.alphabet:
                 notes.append(f"Equal values leave alphabet {encoding.alphabet} with {len(cuts) + 1} letters.")
+        for preparation in {f.encoding.preparation for f in families if f.needs_p_values or f.finder == "profile"}:
+            arrays[repr(preparation)] = preparation.whole(data)
         if not all(family.blocks.total for family in families):
             notes.append("Some blocks do not fit in the data even once, so their configurations find nothing.")
         if any(family.blocks.total == 1 for family in families):
             notes.append("Some blocks hold all the data, so no place stands out in them and every excess is 0.")
-        tested: dict[Encoding, list[Family]] = {}
-        for family in families:
-            if family.is_tested:
-                tested.setdefault(family.encoding, []).append(family)
-        for preparation in {f.encoding.preparation for f in families if f.is_tested or f.finder == "profile"}:
-            arrays[repr(preparation)] = preparation.whole(data)
-        prelude = [Surrogates(own) for own in tested.values()]
-        return Plan(families, arrays, partial(estimate_rows, families, arrays), prelude, list(dict.fromkeys(notes)))
+        return Plan(list(_jobs(families)), arrays, partial(estimate_rows, families, arrays), list(dict.fromkeys(notes)))
 
-    def sample(self, configs: Sequence[Config]) -> Mapping[str, Any]:
+    def warm_up(self, configs: Sequence[Config]) -> tuple[Mapping[str, Any], Array]:
         used = {name: sorted({config[name] for config in configs}) for name in ("rules", "finder")}
-        return {"alphabet": 2, "word": 3, "block": "8x2", "sigma": 2, "kappa": 1, **used}
+        grid = {"alphabet": 2, "word": 3, "block": "8x2", "sigma": 2, "kappa": 1, **used}
+        return grid, np.random.default_rng(0).normal(size=(64, 8))
+
+    def results(self, store: Store) -> MotifResults:
+        from stmotif_spark.analyses.motifs.results import MotifResults
+        from stmotif_spark.analyses.motifs.view import MotifsView
+
+        return MotifResults(MotifsView(self, store))
+
+    def starter_grid(self, data: Dataset) -> str:
+        from stmotif_spark.analyses.motifs.starter import starter_grid
+
+        return starter_grid(data)
+
+
+def _jobs(families: Sequence[Family]) -> Iterator[Job]:
+    """Families that need p-values wait for one job that makes the surrogates of their encoding."""
+    tested: dict[Encoding, list[Family]] = {}
+    for family in families:
+        if family.needs_p_values:
+            tested.setdefault(family.encoding, []).append(family)
+        else:
+            yield FamilyJob(family)
+    yield from map(SurrogateJob, tested.values())
 
 
 def _check_block(block: str, data: Dataset) -> None:

@@ -1,4 +1,4 @@
-"""From local motifs to a family's distinct groups, with their excess."""
+"""Joins local motifs into a family's distinct groups, and computes their excess."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from stmotif_spark.analyses.motifs.finders import Sax
-from stmotif_spark.analyses.motifs.kernels.catalogue import catalogue
+from stmotif_spark.analyses.motifs.kernels.catalogue import build_catalogue
 from stmotif_spark.analyses.motifs.kernels.local_motifs import BLOCK, COUNT, KIND, SERIES, WINDOWS, LocalMotifs
 from stmotif_spark.analyses.motifs.kernels.measures import excess
 from stmotif_spark.analyses.motifs.kernels.runs import take_runs
@@ -15,36 +15,39 @@ from stmotif_spark.arrays import Array, offsets_of, runs_of
 
 @dataclass(frozen=True)
 class Bundle:
-    """Some groups with their occurrences: one task's worth of measuring."""
+    """Some groups with their occurrences: about as many as one task should measure."""
 
-    positions: Array
-    counts: Array
+    positions: Array  # the occurrences of each group, concatenated
+    counts: Array  # this and the next three have a row for each group
     blocks: Array
     excess: Array
-    groups_of: list[Array]  # for each configuration of the family, those of these groups that it has
+    keys: Array
+    groups_by_config: list[Array]  # for each configuration of the family, the indices of the groups that it has
 
 
 class Groups:
+    """The groups of every σ and κ of a family. One that several of them have is listed once."""
+
     def __init__(self, finder: Sax, local: LocalMotifs) -> None:
-        order, join = finder.arrange(local)
+        order, grouping = finder.grouping(local)
         rows = local.rows.take(order, axis=0)
-        self._catalogue = found = catalogue(
-            rows[:, COUNT].copy(), rows[:, SERIES].copy(), finder.family.thresholds, join
+        self._catalogue = found = build_catalogue(
+            rows[:, COUNT].copy(), rows[:, SERIES].copy(), finder.family.thresholds, grouping
         )
         members = rows.take(found.members, axis=0)
-        self._positions = local.positions
+        self._positions, self._keys, self._kinds = local.positions, local.keys, members[found.offsets[:-1], KIND]
         self._starts, self._sizes = offsets_of(local.rows[:, COUNT])[order][found.members], members[:, COUNT].copy()
-        # Under a tolerant finder a group may hold two local motifs of one block.
-        new_block = np.diff(members[:, BLOCK], prepend=-1) != 0
-        new_block[found.offsets[:-1]] = True
-        totals, whole = finder.shares(local)
-        share = found.total(totals[members[:, KIND]]) / np.diff(found.offsets) / max(whole, 1)
-        self.groups_of = found.groups_of
-        self.counts, self.blocks = found.total(self._sizes), found.total(new_block)
-        self.excess = excess(self.counts, found.total(members[:, WINDOWS] * new_block) * share)
+        # Under `finder: profile` a group may hold two local motifs of one block, which then counts once.
+        is_new_block = np.diff(members[:, BLOCK], prepend=-1) != 0
+        is_new_block[found.offsets[:-1]] = True
+        numerators, denominator = finder.shares(local)
+        share = found.sum_per_group(numerators[members[:, KIND]]) / np.diff(found.offsets) / max(denominator, 1)
+        self.groups_by_config = found.groups_by_config
+        self.counts, self.blocks = found.sum_per_group(self._sizes), found.sum_per_group(is_new_block)
+        self.excess = excess(self.counts, found.sum_per_group(members[:, WINDOWS] * is_new_block) * share)
 
     def bundles(self, occurrences: int) -> Iterator[Bundle]:
-        """Runs of groups with about so many occurrences each."""
+        """Consecutive groups, with about this many occurrences in each bundle."""
         for first, stop in runs_of(offsets_of(self.counts), occurrences):
             members = slice(*self._catalogue.offsets[[first, stop]])
             yield Bundle(
@@ -52,5 +55,6 @@ class Groups:
                 self.counts[first:stop],
                 self.blocks[first:stop],
                 self.excess[first:stop],
-                [own[(own >= first) & (own < stop)] - np.int32(first) for own in self.groups_of],
+                self._keys.take(self._kinds[first:stop], axis=0),
+                [groups[(groups >= first) & (groups < stop)] - np.int32(first) for groups in self.groups_by_config],
             )

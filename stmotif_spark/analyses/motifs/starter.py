@@ -1,19 +1,18 @@
-"""A first sweep file for a dataset, with the reason for each choice."""
+"""Chooses a first grid for a dataset, for `stmotif inspect`, and gives the reason for each choice."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import yaml
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stmotif_spark.analyses.motifs.kernels.cuts import find_cuts
 from stmotif_spark.analyses.motifs.kernels.letters import NO_LETTER, to_letters
-from stmotif_spark.arrays import Array
-from stmotif_spark.data.axis import plain_name
+from stmotif_spark.arrays import Array, present_mean
+from stmotif_spark.data.axis import normalize_name
 from stmotif_spark.data.dataset import Dataset
-from stmotif_spark.data.prepare import Preparation, present_mean
+from stmotif_spark.data.prepare import Preparation
 from stmotif_spark.report.sheets import printable
 
 Choice = tuple[str, Any, str]  # a grid key, its value, and why
@@ -21,18 +20,15 @@ Choice = tuple[str, Any, str]  # a grid key, its value, and why
 _WINDOWS = 400  # in a block, as in the paper
 
 
-def starter_sweep(data: Dataset, input_keys: Mapping[str, Any], output: str) -> str:
-    lines = [f"  {name}: {_flow(value)}".ljust(34) + f"  # {why}" for name, value, why in _choices(data)]
-    head = yaml.safe_dump({"input": dict(input_keys), "output": output}, allow_unicode=True, sort_keys=False)
-    kept = "all" if math.prod(data.shape) <= 5_000_000 else 25
-    return (
-        f"{head}{f'occurrences: {kept}':34}  # all, none, or those of so many best motifs\ngrid:\n"
-        + "\n".join(lines)
-        + "\n"
-    )
+def starter_grid(data: Dataset) -> str:
+    """The lines of a sweep file that follow `input` and `output`."""
+    occurrences = "all" if math.prod(data.shape) <= 5_000_000 else 25
+    lines = [(f"occurrences: {occurrences}", "all, none, or those of so many best motifs"), ("grid:", "")]
+    lines += [(f"  {name}: {_as_yaml(value)}", reason) for name, value, reason in _choices(data)]
+    return "".join(f"{line:34}  # {reason}\n" if reason else f"{line}\n" for line, reason in lines)
 
 
-def _flow(value: Any) -> str:
+def _as_yaml(value: object) -> str:
     if isinstance(value, list):
         distinct = list(dict.fromkeys(value))
         return f"[{', '.join(map(str, distinct))}]" if len(distinct) > 1 else str(distinct[0])
@@ -41,19 +37,25 @@ def _flow(value: Any) -> str:
 
 def _choices(data: Dataset) -> Iterator[Choice]:
     rows = _sample(data, Preparation())
-    least = np.fmin.reduce(rows, None)
-    floor = int(np.sum(rows == least)) / max(int(np.sum(~np.isnan(rows))), 1)
+    minimum = np.fmin.reduce(rows, None)
+    share_at_minimum = int(np.sum(rows == minimum)) / max(int(np.sum(~np.isnan(rows))), 1)
     options: list[Choice]
-    if floor > 0.3:
-        options = [("breakpoints", "floor", f"{floor:.0%} of the values are {least:g}, which gets a letter of its own")]
+    if share_at_minimum > 0.3:
+        options = [
+            (
+                "breakpoints",
+                "floor",
+                f"{share_at_minimum:.0%} of the values are {minimum:g}, which gets a letter of its own",
+            )
+        ]
         alphabet, preparation = 4, Preparation()
     else:
         options = list(_preparation(data, rows))
         alphabet, preparation = 5 if math.prod(data.shape) < 20_000 else 7, Preparation(**{n: v for n, v, _ in options})
     times, *space = shape = preparation.shape(data)
     blocks, rows = _blocks(times, space), _sample(data, preparation)
-    (cuts,) = find_cuts(lambda: iter([rows]), [alphabet], "floor" if floor > 0.3 else "quantile")
-    sigma = max(3, round(1.5 * _commonest_shape(to_letters(rows, cuts)) * max(map(math.prod, blocks))))
+    (cuts,) = find_cuts(lambda: iter([rows]), [alphabet], "floor" if share_at_minimum > 0.3 else "quantile")
+    sigma = max(3, round(1.5 * _share_of_commonest_shape(to_letters(rows, cuts)) * max(map(math.prod, blocks))))
     axes = "series" if len(space) == 1 else " × ".join(printable(axis.name) for axis in data.space)
     yield "alphabet", alphabet, "letters; `auto` applies the paper's rule"
     yield "word", [min(n, times) for n in (3, 4, 5)], "letters in a motif: longer words are rarer and more specific"
@@ -64,8 +66,8 @@ def _choices(data: Dataset) -> Iterator[Choice]:
     yield from options
 
 
-def _commonest_shape(letters: Array) -> float:
-    """Its share of the windows of four letters."""
+def _share_of_commonest_shape(letters: Array) -> float:
+    """The share of the windows of four letters that have the commonest word that is not constant."""
     if letters.shape[1] < 4:
         return 0.0
     windows = sliding_window_view(letters, 4, axis=1).reshape(-1, 4)
@@ -79,7 +81,7 @@ def _preparation(data: Dataset, rows: Array) -> Iterator[Choice]:
     if cycle := _cycle(data, rows):
         keys["anomaly"] = cycle[1]
         yield cycle
-    elif len(data.space) == 1 and len(rows) >= 20 and plain_name(data.space[0].name) in ("distance", "channel"):
+    elif len(data.space) == 1 and len(rows) >= 20 and normalize_name(data.space[0].name) in ("distance", "channel"):
         keys["difference"] = "space"
         yield "difference", "space", "channels of one instrument share its noise, which this removes"
     rows = _sample(data, Preparation(**keys))
@@ -102,8 +104,8 @@ def _cycle(data: Dataset, rows: Array) -> Choice | None:
     months, days = data.calendar
     midnights = np.flatnonzero(np.diff(days))
     if len(midnights) > 3 and (daily := int(np.median(np.diff(midnights)))) > 1:
-        left = _sample(data, Preparation(anomaly=str(daily)))
-        if np.nansum(np.square(left)) < 0.7 * np.nansum(np.square(rows - present_mean(rows))):
+        residual = _sample(data, Preparation(anomaly=str(daily)))
+        if np.nansum(np.square(residual)) < 0.7 * np.nansum(np.square(rows - present_mean(rows))):
             return "anomaly", str(daily), "the samples in a day: without it, the best motifs are the daily cycle"
     if np.count_nonzero(np.diff(months)) < 23:
         return None
@@ -112,7 +114,7 @@ def _cycle(data: Dataset, rows: Array) -> Choice | None:
 
 
 def _blocks(times: int, space: list[int]) -> list[tuple[int, ...]]:
-    """About the paper's size, and at least a few along each axis that allows it."""
+    """Two block shapes of about the paper's size, small enough that a few fit along each axis."""
     blocks = []
     for side in (20, 10) if len(space) == 1 else (6, 8):
         across = [max(min(side, n // 3), min(n, 3)) for n in space]

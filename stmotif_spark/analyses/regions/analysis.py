@@ -1,77 +1,105 @@
-"""`analysis: regions`: which places behave alike, at which scales?"""
+"""Declares `analysis: regions`, and its one job."""
+
+from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.load import FIELD
 from stmotif_spark.data.prepare import Preparation
-from stmotif_spark.engine.analysis import Analysis, Config, Job, Message, Plan, Point, Task, sharing
+from stmotif_spark.engine.analysis import Analysis, Facts, KeyValues
+from stmotif_spark.engine.jobs import Config, Job, Message, MessageKey, Plan, Task, group_configs
 from stmotif_spark.errors import UserError
-from stmotif_spark.keys.key import Key, numbers_in, real, span, whole
-from stmotif_spark.store.tables import Schema
+from stmotif_spark.keys.key import Key
+from stmotif_spark.keys.kinds import numbers_in, real, span, whole
+from stmotif_spark.store.tables import columns
 
-MOST_COMPONENTS = 50  # where series and features are both too many for a whole decomposition
+if TYPE_CHECKING:
+    from stmotif_spark.analyses.regions.results import RegionResults
+    from stmotif_spark.store.reader import Store
+
+MAX_COMPONENTS = 50  # by default, where there are too many series and features for a complete decomposition
 
 
-class Regions(Analysis):
-    name, letter, headline = "regions", "r", "members"
+class Regions(Analysis[Dataset, "RegionResults"]):
+    name, id_prefix = "regions", "r"
+    input_type = FIELD
     keys = (
-        Key("scales", span(1, 100_000), "Of the wavelet, in samples; a period is about 1.19 scales"),
-        Key("eigenvalue", real(0), "Keep the components at or above it", 1.0),
+        Key(
+            "scales",
+            span(1, 100_000),
+            "The wavelet's scales, in samples",
+            details="A span is every whole scale in it. A period is about 1.19 scales.",
+        ),
+        Key("eigenvalue", real(0), "Keep the components with at least this eigenvalue", 1.0, implied=1.0),
         Key("components", whole(1), "The most components to keep", None),
-        Key("loading", real(0, 1), "The least loading of a region's member", 0.65),
-        Key("gaps", real(0, 1), "The largest share of missing values in a series that is used", 0.1),
+        Key("loading", real(0, 1), "The least loading of a region's member", 0.65, implied=0.65),
+        Key(
+            "gaps",
+            real(0, 1),
+            "The largest share of missing values in a series that is used",
+            0.1,
+            implied=0.1,
+            details="They are taken to be at its mean.",
+        ),
     )
-    totals: ClassVar[Schema] = {
-        "regions": "int64",
-        "members": "int64",
-        "series_used": "int64",
-        "series_with_gaps": "int64",
-        "series_flat": "int64",
-    }
-    tables: ClassVar[Mapping[str, Schema]] = {
-        "components": {"component": "int32", "variance": "float64", "members": "int32"},
-        "loadings": {"component": "int32", "series": "int32", "loading": "float64", "member": "bool"},
+    totals = columns(
+        regions=pa.int64(),
+        members=pa.int64(),
+        series_used=pa.int64(),
+        series_with_gaps=pa.int64(),
+        series_flat=pa.int64(),
+    )
+    headline = "members"
+    tables: ClassVar[Mapping[str, pa.Schema]] = {
+        "components": columns(component=pa.int32(), variance=pa.float64(), members=pa.int32()),
+        "loadings": columns(component=pa.int32(), series=pa.int32(), loading=pa.float64(), member=pa.bool_()),
     }
 
-    def bind(
-        self, points: list[Point], options: Mapping[str, Any], data: Dataset, base: Path, facts: dict[str, Any]
-    ) -> list[Point]:
+    def resolve_against_data(
+        self, configs: list[KeyValues], options: Mapping[str, Any], data: Dataset, base: Path, facts: Facts
+    ) -> list[KeyValues]:
         largest = max((data.shape[0] - 3) // 4, 0)
-        for point in points:
-            if numbers_in(point["scales"])[-1] > largest:
+        for values in configs:
+            if numbers_in(values["scales"])[-1] > largest:
                 raise UserError(
-                    f"`scales: {point['scales']}` leaves nothing inside the cone of influence: with {data.shape[0]:,} "
-                    f"times the largest scale is {largest}."
+                    f"`scales: {values['scales']}` leaves nothing inside the cone of influence: with "
+                    f"{data.shape[0]:,} times the largest scale is {largest}."
                 )
-        return points
+        return configs
 
-    def plan(self, configs: Sequence[Config], data: Dataset, facts: Mapping[str, Any]) -> Plan:
-        jobs = [Scalograms(own, data.series_count, data.shape[0]) for own in sharing(configs, "scales", "gaps")]
+    def plan(self, configs: Sequence[Config], data: Dataset, facts: Facts) -> Plan:
+        jobs = [RegionsJob(same, data.series_count, data.shape[0]) for same in group_configs(configs, "scales", "gaps")]
         notes = [
             f"`scales: {job.configs[0]['scales']}` is too large to decompose whole, so it keeps at most "
-            f"{MOST_COMPONENTS} components. Set `components` for another number."
+            f"{MAX_COMPONENTS} components. Set `components` for another number."
             for job in jobs
             if job.is_large and not all(config["components"] for config in job.configs)
         ]
         rows = sum(data.series_count * (config["components"] or 10) for config in configs)
-        return Plan(jobs, {"values": Preparation().whole(data)}, lambda: {"loadings": rows}, notes=notes)
+        return Plan(jobs, {"values": Preparation().whole(data)}, lambda: {"loadings": rows}, notes)
+
+    def results(self, store: Store) -> RegionResults:
+        from stmotif_spark.analyses.regions.results import RegionResults
+        from stmotif_spark.analyses.regions.view import RegionsView
+
+        return RegionResults(RegionsView(self, store))
 
 
 @dataclass(frozen=True)
-class Scalograms(Job):
-    """The configurations that share one decomposition."""
+class RegionsJob(Job):
+    """The configurations that have the same scalograms, and so share one decomposition."""
 
     configs: Sequence[Config]
     series: int
     times: int
-
-    stages = 1
 
     @property
     def scales(self) -> range:
@@ -82,39 +110,45 @@ class Scalograms(Job):
         return self.series * self.times * len(self.scales)
 
     @property
-    def most_parts(self) -> int:
-        return 1
-
-    @property
     def is_large(self) -> bool:
-        from stmotif_spark.analyses.regions.kernels.components import EXACT_SIZE
+        """Whether only the leading components can be found."""
+        from stmotif_spark.analyses.regions.kernels.components import MAX_EXACT_SIZE
         from stmotif_spark.analyses.regions.kernels.wavelets import scalogram_size
 
-        return min(self.series, scalogram_size(self.times, self.scales)) > EXACT_SIZE
+        return min(self.series, scalogram_size(self.times, self.scales)) > MAX_EXACT_SIZE
 
-    def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
+    def run(self, stage: int, key: MessageKey, payloads: list[Any], task: Task) -> Iterable[Message]:
         from stmotif_spark.analyses.regions.kernels.components import eigenvalue_floor, principal_loadings, varimax
         from stmotif_spark.analyses.regions.kernels.wavelets import unit_scalograms
 
-        used, unit, gappy = unit_scalograms(task.array("values"), self.scales, self.configs[0]["gaps"])
-        census = {"series_used": len(used), "series_with_gaps": gappy, "series_flat": self.series - len(used) - gappy}
-        cap = MOST_COMPONENTS if self.is_large else None
-        # An exact decomposition serves every configuration. One of the leading components depends on their number.
-        caps = {config.id: cap and (config["components"] or cap) for config in self.configs}
-        least = min(config["eigenvalue"] for config in self.configs)
-        found = {most: principal_loadings(unit, least, most) for most in set(caps.values()) if len(used)}
-        rotations: dict[tuple[int | None, int], Array] = {}
+        used, unit, with_gaps = unit_scalograms(task.tiles("values"), self.scales, self.configs[0]["gaps"])
+        flat = self.series - len(used) - with_gaps
+        # A complete decomposition serves every configuration. One of the leading components depends on their number.
+        limits = {c.id: (c["components"] or MAX_COMPONENTS) if self.is_large else None for c in self.configs}
+        lowest = min(config["eigenvalue"] for config in self.configs)
+        decompositions = {limit: principal_loadings(unit, lowest, limit) for limit in set(limits.values()) if len(used)}
+        rotated: dict[tuple[int | None, int], Array] = {}
         for config in self.configs:
-            values, plain = found.get(caps[config.id], (np.zeros(0), np.zeros((0, 0))))
-            count = len(values[values >= eigenvalue_floor(config["eigenvalue"])][: config["components"]])
-            if (caps[config.id], count) not in rotations:
-                rotations[caps[config.id], count] = varimax(plain[:, :count]).T
-            loadings, numbers = rotations[caps[config.id], count], np.arange(1, count + 1)
-            member = loadings >= config["loading"]
-            variance = np.square(loadings).sum(axis=1) / max(len(used), 1)
-            task.write("components", config, component=numbers, variance=variance, members=member.sum(axis=1))
-            rows = {"series": np.tile(used, count), "loading": loadings.ravel(), "member": member.ravel()}
-            task.write("loadings", config, component=np.repeat(numbers, len(used)), **rows)
-            totals = {"regions": int(member.any(axis=1).sum()), "members": int(member.any(axis=0).sum())}
-            task.tell(config.id, totals | census)
+            eigenvalues, loadings = decompositions.get(limit := limits[config.id], (np.zeros(0), np.zeros((0, 0))))
+            count = len(eigenvalues[eigenvalues >= eigenvalue_floor(config["eigenvalue"])][: config["components"]])
+            if (limit, count) not in rotated:
+                rotated[limit, count] = varimax(loadings[:, :count]).T
+            _write_regions(task, config, used, rotated[limit, count])
+            task.add_totals(config, {"series_used": len(used), "series_with_gaps": with_gaps, "series_flat": flat})
         return ()
+
+
+def _write_regions(task: Task, config: Config, series: Array, loadings: Array) -> None:
+    """`loadings` has the shape (components, series)."""
+    components, is_member = np.arange(1, len(loadings) + 1), loadings >= config["loading"]
+    variance = np.square(loadings).sum(axis=1) / max(len(series), 1)
+    task.write("components", config, component=components, variance=variance, members=is_member.sum(axis=1))
+    task.write(
+        "loadings",
+        config,
+        component=np.repeat(components, len(series)),
+        series=np.tile(series, len(loadings)),
+        loading=loadings.ravel(),
+        member=is_member.ravel(),
+    )
+    task.add_totals(config, {"regions": int(is_member.any(axis=1).sum()), "members": int(is_member.any(axis=0).sum())})

@@ -1,1 +1,1 @@
-"""Where else does this occur?"""
+"""`analysis: search`: where else does this pattern occur?"""

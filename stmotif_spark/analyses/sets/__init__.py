@@ -1,1 +1,1 @@
-"""Motif sets in each single series."""
+"""`analysis: sets`: sets of similar windows within each single series."""

@@ -1,102 +1,136 @@
-"""`analysis: sets`: its keys and tables, and its jobs."""
+"""Declares `analysis: sets`, and its one job."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
+import pyarrow as pa
 
 from stmotif_spark.analyses.sets.methods import LENGTH_STEP, all_methods
+from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.load import FIELD
 from stmotif_spark.data.prepare import Preparation
-from stmotif_spark.engine.analysis import Analysis, Config, Job, Message, Plan, Point, Skip, Task, sharing
-from stmotif_spark.keys.key import Key, choice, numbers_in, span, whole
-from stmotif_spark.store.tables import Schema
+from stmotif_spark.engine.analysis import Analysis, Facts, KeyValues, Skip
+from stmotif_spark.engine.jobs import Config, Job, Message, MessageKey, Plan, Task, group_configs
+from stmotif_spark.keys.key import REQUIRED, Key
+from stmotif_spark.keys.kinds import choice, numbers_in, span, whole
+from stmotif_spark.store.tables import columns
+
+if TYPE_CHECKING:
+    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet
+    from stmotif_spark.analyses.sets.view import SetResults
+    from stmotif_spark.store.reader import Store
 
 METHODS = all_methods()
-_OWN_KEYS = {key.name: key for method in METHODS.values() for key in method.keys}
 
 
-class Sets(Analysis):
-    name, letter, headline = "sets", "s", "members"
+def _method_keys() -> Iterator[Key]:
+    """Each distinct declaration once, limited to the methods that have it."""
+    declared = [key for method in METHODS.values() for key in method.keys]
+    for key in (key for i, key in enumerate(declared) if key not in declared[:i]):
+        yield replace(key, only=("method", tuple(name for name, method in METHODS.items() if key in method.keys)))
+
+
+class Sets(Analysis[Dataset, "SetResults"]):
+    name, id_prefix = "sets", "s"
+    input_type = FIELD
     keys = (
-        Key("method", choice(*METHODS), "How sets are found"),
-        Key("window", span(3, 1_000_000), "Samples in an occurrence"),
-        Key("sets", whole(1), "K: the sets to return for each series", 3),
-        *(
-            replace(key, only=("method", tuple(name for name, method in METHODS.items() if key in method.keys)))
-            for key in _OWN_KEYS.values()
+        Key("method", choice(*METHODS), "How sets are found", details="See [the methods](sets.md)."),
+        Key(
+            "window",
+            span(3, 1_000_000),
+            "The samples in an occurrence",
+            details="Only methods with `length_step` take a span.",
         ),
+        Key("sets", whole(1), "The number of sets to return for each series", 3, implied=3),
+        *_method_keys(),
     )
-    totals: ClassVar[Schema] = {"found": "int64", "members": "int64"}
-    tables: ClassVar[Mapping[str, Schema]] = {
-        "members": {"series": "int32", "rank": "int32", "time": "int32", "length": "int32", "distance": "float64"}
+    totals, headline = columns(found=pa.int64(), members=pa.int64()), "members"
+    tables: ClassVar[Mapping[str, pa.Schema]] = {
+        "members": columns(
+            series=pa.int32(), rank=pa.int32(), time=pa.int32(), length=pa.int32(), distance=pa.float64()
+        )
     }
 
-    def settle(self, point: Point, options: Mapping[str, Any]) -> Point:
-        if "-" in point["window"] and LENGTH_STEP not in METHODS[point["method"]].keys:
-            raise Skip(f"`method: {point['method']}` takes one length, not a span")
-        return point
+    def validate_config(self, values: KeyValues, options: Mapping[str, Any]) -> KeyValues:
+        if "-" in values["window"] and values[LENGTH_STEP.name] is None:
+            raise Skip(f"`method: {values['method']}` takes one length, not a span")
+        return values
 
-    def plan(self, configs: Sequence[Config], data: Dataset, facts: Mapping[str, Any]) -> Plan:
-        jobs = [EachSeries(own, data.series_count, data.shape[0]) for own in sharing(configs, "window")]
-        members = (
-            sum(min(20 * c["sets"], data.shape[0] // numbers_in(c["window"])[0]) for c in configs) * data.series_count
-        )
-        short = any(2 * numbers_in(config["window"])[0] > data.shape[0] for config in configs)
-        notes = ["Some windows do not fit twice in a series, so their configurations find nothing."] * short
-        return Plan(jobs, {"values": Preparation().whole(data)}, lambda: {"members": members / 2}, notes=notes)
+    def plan(self, configs: Sequence[Config], data: Dataset, facts: Facts) -> Plan:
+        series, times = data.series_count, data.shape[0]
+        jobs = [SetsJob(same_window, series, times) for same_window in group_configs(configs, "window")]
+        shortest = [numbers_in(config["window"])[0] for config in configs]
+        members = series * sum(min(20 * c["sets"], times // n) for c, n in zip(configs, shortest, strict=True)) / 2
+        too_long = 2 * max(shortest) > times
+        notes = ["Some windows do not fit twice in a series, so their configurations find nothing."] if too_long else []
+        return Plan(jobs, {"values": Preparation().whole(data)}, lambda: {"members": members}, notes)
 
-    def sample(self, configs: Sequence[Config]) -> Mapping[str, Any]:
-        return {"method": sorted({config["method"] for config in configs}), "window": 8}
+    def warm_up(self, configs: Sequence[Config]) -> tuple[Mapping[str, Any], Array]:
+        """Each method runs with its first configuration's keys, in case one of them has no default."""
+        firsts = {config["method"]: config.values for config in reversed(configs)}
+        required = {k.name: firsts[m][k.name] for m in firsts for k in METHODS[m].keys if k.default is REQUIRED}
+        return {"method": sorted(firsts), "window": 8, **required}, np.random.default_rng(0).normal(size=(64, 8))
 
+    def results(self, store: Store) -> SetResults:
+        from stmotif_spark.analyses.sets.view import SetResults, SetsView
 
-def lengths_of(config: Config, longest: int) -> range:
-    asked = numbers_in(config["window"])
-    return range(asked.start, min(asked.stop, longest + 1), config["length_step"] or 1)
+        return SetResults(SetsView(self, store))
 
 
 @dataclass(frozen=True)
-class EachSeries(Job):
-    """The configurations of one window, which share each series' matrix profiles."""
+class SetsJob(Job):
+    """The configurations of one window, which share each series' matrix profiles. A part is a range of series."""
 
     configs: Sequence[Config]
     series: int
     times: int
 
-    stages = 1
-
     @property
     def size(self) -> int:
-        return (
-            self.series
-            * self.times
-            * sum(1 + len(lengths_of(c, self.times // 2)) * self.times // 500 for c in self.configs)
-        )
+        return self.series * self.times * sum(1 + len(self._lengths(c)) * self.times // 500 for c in self.configs)
 
     @property
-    def most_parts(self) -> int:
+    def max_parts(self) -> int:
         return self.series
 
-    def run(self, stage: int, key: tuple[int, ...], payloads: list[Any], task: Task) -> Iterable[Message]:
+    def run(self, stage: int, key: MessageKey, payloads: list[Any], task: Task) -> Iterable[Message]:
         from stmotif_spark.analyses.sets.kernels.motif_sets import Series
 
-        found: list[list[tuple[int, int, Any]]] = [[] for _ in self.configs]
-        for number in range(*task.share_of(self.series, key)):
-            series = Series(task.array("values")[number], task.threads)
-            for config, own in zip(self.configs, found, strict=True):
-                if lengths := lengths_of(config, self.times // 2):
-                    sets = islice(METHODS[config["method"]].find(series, lengths, config), config["sets"])
-                    own += [(number, rank, one) for rank, one in enumerate(sets, 1)]
-        for config, own in zip(self.configs, found, strict=True):
-            sizes = [len(one.starts) for _, _, one in own]
-            task.tell(config.id, {"found": len(own), "members": sum(sizes)})
-            if own:
-                numbers, ranks, lengths_found = np.repeat([(n, r, one.length) for n, r, one in own], sizes, axis=0).T
-                time = np.concatenate([one.starts for _, _, one in own])
-                distance = np.concatenate([one.distances for _, _, one in own])
-                task.write(
-                    "members", config, series=numbers, rank=ranks, time=time, length=lengths_found, distance=distance
-                )
+        found: dict[str, list[tuple[int, int, MotifSet]]] = {config.id: [] for config in self.configs}
+        for number in range(*task.part_range(self.series, key)):
+            series = Series(task.tiles("values").read((number, number + 1))[0], task.threads)
+            for config in self.configs:
+                if lengths := self._lengths(config):
+                    motif_sets = islice(METHODS[config["method"]].find(series, lengths, config), config["sets"])
+                    found[config.id] += [(number, rank, motif_set) for rank, motif_set in enumerate(motif_sets, 1)]
+        for config in self.configs:
+            if found[config.id]:
+                _write_sets(task, config, found[config.id])
         return ()
+
+    def _lengths(self, config: Config) -> range:
+        """Those of its window lengths that fit twice in a series."""
+        asked = numbers_in(config["window"])
+        return range(asked.start, min(asked.stop, self.times // 2 + 1), config[LENGTH_STEP.name] or 1)
+
+
+def _write_sets(task: Task, config: Config, found: list[tuple[int, int, MotifSet]]) -> None:
+    """`found` has the series, the rank and the set."""
+    series, ranks, motif_sets = zip(*found, strict=True)
+    sizes = [len(motif_set.starts) for motif_set in motif_sets]
+    task.add_totals(config, {"found": len(found), "members": sum(sizes)})
+    task.write(
+        "members",
+        config,
+        series=np.repeat(series, sizes),
+        rank=np.repeat(ranks, sizes),
+        time=np.concatenate([motif_set.starts for motif_set in motif_sets]),
+        length=np.repeat([motif_set.length for motif_set in motif_sets], sizes),
+        distance=np.concatenate([motif_set.distances for motif_set in motif_sets]),
+    )

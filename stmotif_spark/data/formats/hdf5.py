@@ -45,7 +45,7 @@ def read(path: Path, source: File, stack: ExitStack) -> Field:
     return Field(
         array,
         axes,
-        packing=Packing.described_by(array.attrs, array.dtype, *fill_values),
+        packing=Packing.from_cf_attributes(array.attrs, array.dtype, *fill_values),
         notes=(f"The values are those of '{array.name}'.",),
     )
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from stmotif_spark.data.axis import TIME_NAMES, Axis, plain_name
+from stmotif_spark.data.axis import TIME_NAMES, Axis, normalize_name
 from stmotif_spark.data.dataset import Packing
 from stmotif_spark.data.field import Field
 from stmotif_spark.data.source import File
@@ -46,7 +46,7 @@ def read_zarr(path: Path, source: File, stack: ExitStack) -> Field:
     stack.enter_context(warnings.catch_warnings(action="ignore"))
     root = zarr.open(str(path), mode="r")
     if isinstance(root, zarr.Array):
-        return Field(root, [None] * root.ndim, packing=Packing.described_by(root.attrs, root.dtype))
+        return Field(root, [None] * root.ndim, packing=Packing.from_cf_attributes(root.attrs, root.dtype))
     arrays = {name: node for name, node in root.members(max_depth=None) if isinstance(node, zarr.Array)}
     all_dimensions_named = all(
         "_ARRAY_DIMENSIONS" in array.attrs or getattr(array.metadata, "dimension_names", None) or not array.ndim
@@ -56,7 +56,7 @@ def read_zarr(path: Path, source: File, stack: ExitStack) -> Field:
         groups = xr.open_groups(path, engine="zarr", consolidated=False, **_RAW_OPTIONS)
         return from_data_array(_choose_variable(groups, source))
     array = arrays[source.choose(arrays, "array", [name for name, array in arrays.items() if array.ndim > 1])]
-    return Field(array, [None] * array.ndim, packing=Packing.described_by(array.attrs, array.dtype))
+    return Field(array, [None] * array.ndim, packing=Packing.from_cf_attributes(array.attrs, array.dtype))
 
 
 def _choose_variable(groups: dict[str, xr.Dataset], source: File) -> xr.DataArray:
@@ -93,7 +93,9 @@ def from_data_array(array: xr.DataArray, *fill_values: float) -> Field:
     time_dims = [
         i
         for i, (dim, axis) in enumerate(zip(array.dims, axes, strict=True))
-        if array[dim].attrs.get("axis") == "T" or plain_name(dim) in TIME_NAMES or (axis and len(axis) and axis.dated)
+        if array[dim].attrs.get("axis") == "T"
+        or normalize_name(dim) in TIME_NAMES
+        or (axis and len(axis) and axis.dated)
     ]
     # An auxiliary coordinate of identifiers or dates labels its dimension, if that has only positions. Any other is
     # kept as a value for each series, unless it varies with time.
@@ -113,7 +115,7 @@ def from_data_array(array: xr.DataArray, *fill_values: float) -> Field:
     notes = (f"The values are those of '{array.name}'.",) if array.name else ()
     # Once xarray has scaled the values, the valid range in the attributes no longer applies to them.
     already_unpacked = array.encoding.keys() & {"scale_factor", "add_offset"}
-    packing = Packing() if already_unpacked else Packing.described_by(array.attrs, array.dtype, *fill_values)
+    packing = Packing() if already_unpacked else Packing.from_cf_attributes(array.attrs, array.dtype, *fill_values)
     return Field(array.variable, axes, time_dim, coordinates, packing, notes=notes)
 
 

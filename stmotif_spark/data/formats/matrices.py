@@ -29,12 +29,12 @@ def read_numpy(path: Path, source: File, stack: ExitStack) -> Field:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
-            return Field.bare(loaded)
+            return Field.from_array(loaded)
         archive = stack.enter_context(loaded)
         shapes = {name: _read_npy_shape(stack.enter_context(archive.zip.open(f"{name}.npy"))) for name in archive.files}
         name = source.choose(shapes, "array", [name for name, shape in shapes.items() if len(shape) > 1])
         check_size(shapes[name])
-        return Field.bare(archive[name])
+        return Field.from_array(archive[name])
     except ValueError as error:
         if "pickle" in str(error) or "Python objects" in str(error):
             raise UserError(
@@ -86,4 +86,4 @@ def read_matlab(path: Path, source: File, stack: ExitStack) -> Field:
     # MATLAB has no one-dimensional arrays, so a single row is one series.
     if len(array.shape) == 2 and array.shape[0] == 1:
         return Field(array, [None, None], time_axis=1)
-    return Field.bare(array)
+    return Field.from_array(array)

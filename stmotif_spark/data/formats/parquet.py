@@ -31,4 +31,4 @@ def read(path: Path, source: File, stack: ExitStack) -> Table:
                 columns = [field.name for field in fields if field not in skipped or is_time_name(field.name)]
     frame = pd.read_parquet(path, columns=columns)
     pa.default_memory_pool().release_unused()
-    return Table.of_frame(frame)
+    return Table.from_frame(frame)

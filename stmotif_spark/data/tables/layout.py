@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from stmotif_spark.data.axis import TIME_NAMES, plain_name
+from stmotif_spark.data.axis import TIME_NAMES, normalize_name
 from stmotif_spark.data.source import Source
 from stmotif_spark.data.tables.cells import CellKind, classify_cell
 from stmotif_spark.data.tables.table import Header, Table
@@ -19,8 +19,8 @@ _SAMPLE_COLUMNS = 40  # Only this many columns, from the left, are used to class
 
 def is_time_name(name: str) -> bool:
     return (
-        plain_name(name) in TIME_NAMES
-        or re.fullmatch(r"(time|date)_\w+|\w+[_ ](date|time)", plain_name(name)) is not None
+        normalize_name(name) in TIME_NAMES
+        or re.fullmatch(r"(time|date)_\w+|\w+[_ ](date|time)", normalize_name(name)) is not None
     )
 
 
@@ -176,7 +176,7 @@ def time_columns(table: Table, source: Source) -> list[int]:
     assigned = {name.casefold() for name in names_with_roles} - {""}
     unassigned = [(i, name) for i, name in enumerate(table.names) if name.casefold() not in assigned]
     with_dates = [i for i, _ in unassigned if not table.is_numeric[i] and looks_like_dates(table.frame.iloc[:, i])]
-    named_as_time = [i for i, name in unassigned if is_time_name(name) and (plain_name(name) != "t" or i == 0)]
+    named_as_time = [i for i, name in unassigned if is_time_name(name) and (normalize_name(name) != "t" or i == 0)]
     if len(with_dates) == 2 and re.fullmatch(r"\d+:[\d:.]+", str(table.frame.iloc[0, with_dates[1]])):
         return with_dates
     date_parts = [i for i in calendar_columns(table.names) if table.names[i].casefold() not in assigned]
@@ -212,7 +212,7 @@ def calendar_columns(names: list[str]) -> list[int]:
 
     Abbreviations count only if there is a year column, because MO without one means Missouri rather than month.
     """
-    plain_names = [plain_name(name) for name in names]
+    plain_names = [normalize_name(name) for name in names]
     expanded_names = [_ABBREVIATIONS.get(name, name) for name in plain_names]
     if "year" in expanded_names:
         plain_names = expanded_names

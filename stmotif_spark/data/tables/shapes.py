@@ -56,7 +56,7 @@ def to_field(table: Table, source: Source) -> Field:
         row_axis = None
         if label_columns:
             row_axis = Axis("series", as_text(table.frame.iloc[:, label_columns[0]]).to_numpy(object))
-        names_as_table = Table.of_frame(pd.DataFrame({"time": names}))
+        names_as_table = Table.from_frame(pd.DataFrame({"time": names}))
         return Field(values, [row_axis, column_axis and parse_time_axis(names_as_table, [0], source)], time_axis=1)
     if text_columns:
         left_out = listed(repr(table.names[i] or i + 1) for i in text_columns)

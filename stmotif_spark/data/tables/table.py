@@ -47,7 +47,7 @@ class Table:
         return cls(frame, names, has_row_names, decimal, read_raw_rows)
 
     @classmethod
-    def of_frame(cls, frame: pd.DataFrame) -> Self:
+    def from_frame(cls, frame: pd.DataFrame) -> Self:
         """Build a table from a DataFrame. An index other than the default one becomes the leading columns."""
         index = frame.index
         if isinstance(index, pd.PeriodIndex):

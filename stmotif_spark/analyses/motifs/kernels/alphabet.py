@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.cuts import Chunks, find_cuts, moments, present
+from stmotif_spark.analyses.motifs.kernels.cuts import Chunks, find_cuts, mean_and_std, non_missing_values
 from stmotif_spark.arrays import Array
 
 MAX_ALPHABET = 25
@@ -11,12 +11,12 @@ _DEGREES_OF_FREEDOM = 3
 
 def error_curve(chunks: Chunks, breakpoints: str) -> Array:
     """Return the mean squared error of the z-scored values for each alphabet size from 1 to MAX_ALPHABET."""
-    mean, deviation = moments(chunks)
+    mean, deviation = mean_and_std(chunks)
     all_cuts = find_cuts(chunks, range(2, MAX_ALPHABET + 1), breakpoints)
     # For each alphabet, row 0 holds each letter's count of values, and row 1 the sum of their z-scores.
     tallies = [np.zeros((2, len(cuts) + 1)) for cuts in all_cuts]
     count = 0
-    for values in present(chunks):
+    for values in non_missing_values(chunks):
         ordered = np.sort(values).astype(np.float64)
         cumulative = np.append(0, np.cumsum((ordered - mean) / (deviation or 1)))
         count += len(values)
@@ -28,7 +28,7 @@ def error_curve(chunks: Chunks, breakpoints: str) -> Array:
     return np.asarray(np.maximum(total_squares - np.array(explained), 0) / max(count, 1))
 
 
-def smooth(errors: Array) -> tuple[Array, Array]:
+def fit_spline(errors: Array) -> tuple[Array, Array]:
     """Fit a cubic smoothing spline with three degrees of freedom, and return its values and second derivatives."""
     inner = len(errors) - 2
     differences = np.diff(np.eye(len(errors)), 2, axis=0)
@@ -46,4 +46,4 @@ def smooth(errors: Array) -> tuple[Array, Array]:
 
 def choose_alphabet(errors: Array) -> int:
     """Return the alphabet size, at least 2, at which the smoothed error has its largest second derivative."""
-    return max(int(smooth(errors)[1].argmax()) + 1, 2)
+    return max(int(fit_spline(errors)[1].argmax()) + 1, 2)

@@ -16,14 +16,14 @@ from stmotif_spark.compiled import kernel
 class Catalogue:
     members: Array  # The indices of each group's local motifs, concatenated.
     offsets: Array  # The index in `members` at which each group starts.
-    groups_of: list[Array]  # For each (σ, κ), the numbers of its groups.
+    groups_by_config: list[Array]  # For each (σ, κ), the numbers of its groups.
 
-    def total(self, per_member: Array) -> Array:
+    def sum_per_group(self, per_member: Array) -> Array:
         """Sum one integer per member over each group."""
         return np.diff(offsets_of(per_member)[self.offsets])
 
 
-def catalogue(
+def build_catalogue(
     counts: Array, series: Array, thresholds: Sequence[tuple[int, int]], join: Callable[[Array], Array]
 ) -> Catalogue:
     """Group the local motifs under each (σ, κ) in `thresholds`, reusing the groups that stay the same.
@@ -34,17 +34,17 @@ def catalogue(
     last_group = np.zeros((len(counts), 2), np.int32)
     scratch = np.empty((len(counts), 3), np.int32)
     group_numbers, new_members, new_sizes = (np.empty(len(counts), np.int32) for _ in range(3))
-    members, sizes, groups_of, known_groups = [], [], [], 0
+    members, sizes, groups_by_config, known_groups = [], [], [], 0
     for sigma, kappa in thresholds:
         roots = join((counts >= sigma) & (series >= kappa))
         group_count, new_group_count, new_member_count = _register_groups(
             roots, known_groups, last_group, scratch, group_numbers, new_members, new_sizes
         )
-        groups_of.append(group_numbers[:group_count].copy())
+        groups_by_config.append(group_numbers[:group_count].copy())
         members.append(new_members[:new_member_count].copy())
         sizes.append(new_sizes[:new_group_count].copy())
         known_groups += new_group_count
-    return Catalogue(np.concatenate(members), offsets_of(np.concatenate(sizes)), groups_of)
+    return Catalogue(np.concatenate(members), offsets_of(np.concatenate(sizes)), groups_by_config)
 
 
 # The columns of `scratch`, whose rows are indexed by root: the group's number, its size, and where its next member is

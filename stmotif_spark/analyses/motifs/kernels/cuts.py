@@ -19,19 +19,21 @@ _SAMPLE_STRIDE = 256
 def find_cuts(chunks: Chunks, alphabets: Sequence[int], breakpoints: str) -> list[Array]:
     """Return each alphabet's cuts, ascending and in the data's units. Ties leave fewer than `alphabet - 1`."""
     if breakpoints == "gaussian":
-        mean, deviation = moments(chunks)
+        mean, deviation = mean_and_std(chunks)
         return [np.array([mean + deviation * NormalDist().inv_cdf(k / a) for k in range(1, a)]) for a in alphabets]
     if breakpoints == "floor":
-        minimum = min((float(values.min()) for values in present(chunks)), default=0.0)
+        minimum = min((float(values.min()) for values in non_missing_values(chunks)), default=0.0)
         smaller_alphabets = [a - 1 for a in alphabets]
-        upper_cuts = find_cuts(lambda: (v[v > minimum] for v in present(chunks)), smaller_alphabets, "quantile")
+        upper_cuts = find_cuts(
+            lambda: (v[v > minimum] for v in non_missing_values(chunks)), smaller_alphabets, "quantile"
+        )
         return [np.append(minimum, cuts) for cuts in upper_cuts]
     quantiles = _quantiles(chunks, np.concatenate([np.arange(a + 1) / a for a in alphabets]))
     per_alphabet = np.split(quantiles, np.cumsum([a + 1 for a in alphabets])[:-1])
     return [np.unique(boundaries)[1:-1] for boundaries in per_alphabet]
 
 
-def present(chunks: Chunks) -> Iterator[Array]:
+def non_missing_values(chunks: Chunks) -> Iterator[Array]:
     """Yield the non-missing values as flat, non-empty arrays. They are copies, so the caller may sort them."""
     for chunk in chunks():
         flat = chunk.ravel("K")
@@ -41,15 +43,17 @@ def present(chunks: Chunks) -> Iterator[Array]:
                 yield values
 
 
-def moments(chunks: Chunks) -> tuple[float, float]:
+def mean_and_std(chunks: Chunks) -> tuple[float, float]:
     """Return the mean and the sample standard deviation (with divisor n − 1)."""
     count, total, low, high = 0, 0.0, math.inf, -math.inf
-    for values in present(chunks):
+    for values in non_missing_values(chunks):
         count, total = count + len(values), total + float(np.sort(values).astype(np.float64).sum())
         low, high = min(low, float(values.min())), max(high, float(values.max()))
     if low >= high:
         return (low if count else 0.0), 0.0
-    squares = sum(np.square(np.sort(values).astype(np.float64) - total / count).sum() for values in present(chunks))
+    squares = sum(
+        np.square(np.sort(values).astype(np.float64) - total / count).sum() for values in non_missing_values(chunks)
+    )
     return total / count, math.sqrt(squares / (count - 1))
 
 
@@ -60,7 +64,7 @@ def _quantiles(chunks: Chunks, probabilities: Array) -> Array:
     second pass collects the values between those bounds.
     """
     samples, count, values = [], 0, np.zeros(1)
-    for values in present(chunks):
+    for values in non_missing_values(chunks):
         values.sort()
         samples.append(values[::_SAMPLE_STRIDE].copy())
         count += len(values)
@@ -82,7 +86,7 @@ def _order_statistics(chunks: Chunks, samples: list[Array], ranks: Array) -> Arr
     lows, highs = merged_samples[brackets], merged_samples[np.minimum(brackets + len(samples), len(merged_samples) - 1)]
     count_up_to_low = np.zeros(len(brackets), np.int64)
     bracket_values: list[list[Array]] = [[] for _ in brackets]
-    for values in present(chunks):
+    for values in non_missing_values(chunks):
         values.sort()
         starts = np.searchsorted(values, lows, "right")
         count_up_to_low += starts

@@ -7,13 +7,13 @@ it is in no group.
 import numpy as np
 
 from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
-from stmotif_spark.analyses.motifs.kernels.runs import order_by
+from stmotif_spark.analyses.motifs.kernels.runs import counting_sort
 from stmotif_spark.analyses.motifs.kernels.union_find import find_root, unite
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel
 
 
-def next_along(kind: Array, block: Array, blocks: Blocks) -> list[Array]:
+def find_successors(kind: Array, block: Array, blocks: Blocks) -> list[Array]:
     """For the time, x and y axes, return the index of each local motif's successor, or -1 if it has none.
 
     The successor is the local motif of the same kind in the next block along the axis. The local motifs must be sorted
@@ -28,15 +28,15 @@ def next_along(kind: Array, block: Array, blocks: Blocks) -> list[Array]:
     return successors
 
 
-class Connected:
+class ConnectedGrouping:
     """The grouping of `rules: paper`: each group is a connected component of the selected local motifs' links."""
 
     def __init__(self, sources: Array, targets: Array) -> None:
         self.sources, self.targets = sources.astype(np.int32), targets.astype(np.int32)
 
     @classmethod
-    def sharing_a_face(cls, successors: list[Array]) -> "Connected":
-        """Link each local motif to its successors, as returned by `next_along`."""
+    def from_successors(cls, successors: list[Array]) -> "ConnectedGrouping":
+        """Link each local motif to its successors, as returned by `find_successors`."""
         sources = [np.flatnonzero(on_axis >= 0) for on_axis in successors]
         targets = [on_axis[linked] for on_axis, linked in zip(successors, sources, strict=True)]
         return cls(np.concatenate(sources), np.concatenate(targets))
@@ -47,7 +47,7 @@ class Connected:
         return roots
 
 
-class Scanned:
+class ScanGrouping:
     """The grouping of `rules: stmotif`: one scan joins each block to the next in time and the next in space.
 
     If a block has both of those neighbours but not the diagonal one, its whole group is deleted.
@@ -55,7 +55,7 @@ class Scanned:
 
     def __init__(self, successors: list[Array], block: Array, blocks: Blocks) -> None:
         self.next_in_time, self.next_in_space, _ = successors
-        order, _ = order_by(block % max(blocks.along_t, 1), blocks.along_t)
+        order, _ = counting_sort(block % max(blocks.along_t, 1), blocks.along_t)
         visited = block < blocks.along_t * (blocks.along_x - 1)  # The scan skips the last column of blocks.
         has_successor = (self.next_in_time >= 0) | (self.next_in_space >= 0)
         self.order = order[(visited & has_successor)[order]]
@@ -90,7 +90,7 @@ def _connect(selected: Array, sources: Array, targets: Array, roots: Array) -> N
 
 @kernel
 def _scan(alive: Array, order: Array, next_in_time: Array, next_in_space: Array, roots: Array) -> None:
-    """Run the scan of `Scanned`. A group is deleted by clearing `alive` at its root."""
+    """Run the scan of `ScanGrouping`. A group is deleted by clearing `alive` at its root."""
     for i in order:
         if not alive[find_root(roots, i)]:
             continue

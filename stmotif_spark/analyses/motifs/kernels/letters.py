@@ -1,46 +1,15 @@
-"""One byte for each value: 0 is `a`."""
-
-import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from functools import partial
+"""Turns values into letters. A letter is one byte, and 0 is `a`."""
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.cuts import find_cuts
-from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, spans
-from stmotif_spark.data.prepare import Preparation, Values
+from stmotif_spark.arrays import Array
 
-NO_LETTER = 255
-
-
-@dataclass(frozen=True)
-class Encoding:
-    alphabet: int
-    breakpoints: str = "quantile"
-    preparation: Preparation = field(default_factory=Preparation)
-
-
-def encode(data: Values, encodings: Iterable[Encoding]) -> Iterator[tuple[Encoding, Array, Array]]:
-    """Each distinct encoding with its cuts and its (series, times) letters. Alphabets share their passes."""
-    alphabets: dict[tuple[Preparation, str], list[int]] = {}
-    for encoding in dict.fromkeys(encodings):
-        alphabets.setdefault((encoding.preparation, encoding.breakpoints), []).append(encoding.alphabet)
-    for (preparation, breakpoints), sizes in alphabets.items():
-        chunks = partial(preparation.chunks, data)
-        times, *space = preparation.shape(data)
-        for size, cuts in zip(sizes, find_cuts(chunks, sizes, breakpoints), strict=True):
-            letters, done = allocate((math.prod(space), times), np.uint8, DERIVED_BYTES), 0
-            for rows in chunks():
-                for start, stop in spans(times, CHUNK):
-                    letters[done : done + len(rows), start:stop] = to_letters(rows[:, start:stop], cuts)
-                done += len(rows)
-            yield Encoding(size, breakpoints, preparation), cuts, frozen(letters)
+NO_LETTER = 255  # for a missing value
 
 
 def to_letters(values: Array, cuts: Array) -> Array:
     """The number of cuts strictly below each value."""
-    # Rounded down to the values' own type, a cut parts them as it would in float64, and nothing is widened.
+    # A cut that is rounded down to the values' type divides them as it would in float64, so they need no conversion.
     narrow = cuts.astype(values.dtype)
     narrow = np.where(narrow > cuts, np.nextafter(narrow, -np.inf), narrow)
     letters: Array = np.isnan(values).view(np.uint8) * np.uint8(NO_LETTER)

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.runs import order_by, take_runs
+from stmotif_spark.analyses.motifs.kernels.runs import counting_sort, take_runs
 from stmotif_spark.analyses.motifs.kernels.words import bucket_of, number_words
 from stmotif_spark.arrays import Array, offsets_of
 from stmotif_spark.compiled import kernel
@@ -57,10 +57,10 @@ class LocalMotifs:
         if buckets == 1:
             return [self]
         bucket = bucket_of(self.keys, buckets)
-        kind_order, kind_offsets = order_by(bucket, buckets)
+        kind_order, kind_offsets = counting_sort(bucket, buckets)
         renumbered = np.empty(len(kind_order), np.int32)
         renumbered[kind_order] = np.arange(len(kind_order)) - kind_offsets[bucket[kind_order]]
-        order, offsets = order_by(bucket[self.rows[:, KIND]], buckets)
+        order, offsets = counting_sort(bucket[self.rows[:, KIND]], buckets)
         starts = offsets_of(self.rows[:, COUNT])
         parts = []
         for b in range(buckets):

@@ -9,7 +9,7 @@ from stmotif_spark.analyses.motifs.kernels.spanning.boruvka import boruvka
 from stmotif_spark.analyses.motifs.kernels.spanning.grid import allocate_grid, cell_side, join_adjacent, join_near
 from stmotif_spark.analyses.motifs.kernels.spanning.pairs import MAX_POINTS, coordinate_scale, nearest_edges, prim
 from stmotif_spark.arrays import Array, runs_of
-from stmotif_spark.compiled import kernel, wide
+from stmotif_spark.compiled import as_int64, kernel
 
 FIRST, LAST, TIME_MIN, TIME_MAX = range(4)
 
@@ -82,8 +82,8 @@ def _measure(
         first, last, time_min, time_max, y_min, y_max = 2**31 - 1, 0, times, 0, ny, 0
         for i in range(n):
             position = positions[start + i]
-            series = wide(np.uint32(position) // np.uint32(times))  # Unsigned 32-bit division is the fastest.
-            x = series if ny == 1 else wide(np.uint32(series) // np.uint32(ny))
+            series = as_int64(np.uint32(position) // np.uint32(times))  # Unsigned 32-bit division is the fastest.
+            x = series if ny == 1 else as_int64(np.uint32(series) // np.uint32(ny))
             y, time = series - x * ny, position - series * times
             points[i, 0], points[i, 1], points[i, 2], points[i, 3] = x, y, time, i
             first, last = min(first, position), max(last, position)

@@ -31,7 +31,7 @@ def by_score(scores: Array) -> Array:
     return np.asarray(np.sort(-billionths << 32 | np.arange(len(scores))) & (2**32 - 1))
 
 
-def contenders(excess: Array, entropy: Array, limit: float) -> Array:
+def top_excess_mask(excess: Array, entropy: Array, limit: float) -> Array:
     """Return a mask of the `limit` shapes and the `limit` spells of greatest excess, and all that tie with the last.
 
     A spell is a group whose word is constant (entropy 0). Any other group is a shape.
@@ -45,9 +45,9 @@ def contenders(excess: Array, entropy: Array, limit: float) -> Array:
     return selected
 
 
-def leaders(excess: Array, entropy: Array, ranks: Array, limit: float) -> Array:
+def top_by_excess(excess: Array, entropy: Array, ranks: Array, limit: float) -> Array:
     """Return the indices of the best `limit` shapes, then spells, each by decreasing excess and then by rank."""
-    candidates = np.flatnonzero(contenders(excess, entropy, limit))
+    candidates = np.flatnonzero(top_excess_mask(excess, entropy, limit))
     candidates = candidates[np.lexsort((ranks[candidates], -excess[candidates]))]
     is_spell, stop = entropy[candidates] == 0, int(min(limit, len(candidates)))
     return np.concatenate([candidates[~is_spell][:stop], candidates[is_spell][:stop]])

@@ -6,7 +6,7 @@ from stmotif_spark.arrays import Array, offsets_of
 from stmotif_spark.compiled import kernel
 
 
-def order_by(labels: Array, count: int) -> tuple[Array, Array]:
+def counting_sort(labels: Array, count: int) -> tuple[Array, Array]:
     """Stably counting-sort labels in `range(count)`. Returns the sorting indices, and each label's offset in them."""
     offsets = offsets_of(np.bincount(labels, minlength=count))
     order = np.empty(len(labels), np.int32)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel, wide
+from stmotif_spark.compiled import as_int64, kernel
 
 
 @kernel
@@ -15,12 +15,12 @@ def find_root(parent: Array, i: int) -> int:
         parent[node] = grandparent = parent[np.uint32(parent[node])]
         node = np.uint32(grandparent)
     parent[np.uint32(i)] = node
-    return wide(node)
+    return as_int64(node)
 
 
 @kernel
 def unite(parent: Array, a: int, b: int) -> bool:
     """Merge the sets of a and b under the lower root. Returns False if they were already the same set."""
-    a, b = find_root(parent, wide(a)), find_root(parent, wide(b))
+    a, b = find_root(parent, as_int64(a)), find_root(parent, as_int64(b))
     parent[np.uint32(max(a, b))] = min(a, b)
     return a != b

@@ -6,7 +6,7 @@ from scipy.sparse.linalg import svds
 
 from stmotif_spark.arrays import Array, spans
 
-EXACT_SIZE = 4_000  # The largest side of a Gram matrix that is built and decomposed in full.
+MAX_EXACT_SIZE = 4_000  # The largest side of a Gram matrix that is built and decomposed in full.
 _STEPS_BEFORE_MOMENTUM = 30  # Varimax takes this many plain steps first, which decide the optimum it heads for.
 _CHUNK_VALUES = 1 << 22  # This many values of the feature matrix are processed at once.
 
@@ -20,10 +20,10 @@ def principal_loadings(unit_rows: Array, min_eigenvalue: float, max_components: 
     many features, an iterative solver finds only the first `max_components` components.
     """
     series, features = unit_rows.shape
-    if series <= min(features, EXACT_SIZE):
+    if series <= min(features, MAX_EXACT_SIZE):
         eigenvalues, vectors = _leading_eigenpairs(_gram(unit_rows.T), min_eigenvalue, max_components)
         return eigenvalues, vectors * np.sqrt(eigenvalues)
-    if features <= EXACT_SIZE:
+    if features <= MAX_EXACT_SIZE:
         eigenvalues, vectors = _leading_eigenpairs(_gram(unit_rows), min_eigenvalue, max_components)
         return eigenvalues, np.concatenate([unit_rows[rows] @ vectors for rows in _row_chunks(unit_rows)])
     assert max_components is not None

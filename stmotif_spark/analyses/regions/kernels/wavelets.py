@@ -5,12 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import fft
 
-from stmotif_spark.arrays import IN_MEMORY_BYTES, Array, allocate, spans
-from stmotif_spark.data.prepare import present_mean
+from stmotif_spark.arrays import IN_MEMORY_BYTES, Array, allocate, present_mean, spans
+from stmotif_spark.tiles import Tiles
 
 OMEGA = 5.3
-CONE = 2  # scales, at either end, within which a value feels the zeros beyond it
-_REACH = 8  # scales at which the wavelet has fallen to 1e-14
+CONE = 2  # within this many scales of either end, the transform is affected by the zeros beyond the series
+_SUPPORT = 8  # this many scales from its centre, the wavelet has fallen to 1e-14
 
 
 def scalograms(rows: Array, scales: Sequence[int]) -> Iterator[Array]:
@@ -19,7 +19,7 @@ def scalograms(rows: Array, scales: Sequence[int]) -> Iterator[Array]:
     Each series is taken less its mean, and a missing value is at the mean.
     """
     times = rows.shape[1]
-    size = fft.next_fast_len(max(times, _REACH * max(scales)) + _REACH * max(scales))
+    size = fft.next_fast_len(max(times, _SUPPORT * max(scales)) + _SUPPORT * max(scales))
     rows = rows.astype(np.float64)
     spectra = fft.fft(np.nan_to_num(rows - present_mean(rows), copy=False), size)
     lags = fft.fftfreq(size, 1 / size)
@@ -36,18 +36,18 @@ def scalogram_size(times: int, scales: Sequence[int]) -> int:
     return sum(times - 2 * CONE * scale for scale in scales)
 
 
-def unit_scalograms(values: Array, scales: Sequence[int], gaps: float) -> tuple[Array, Array, int]:
-    """The usable series, their scalograms as rows of mean 0 and norm 1, and how many miss a share above `gaps`."""
-    series, times = values.shape
+def unit_scalograms(values: Tiles, scales: Sequence[int], gaps: float) -> tuple[Array, Array, int]:
+    """The usable series; their scalograms as rows of mean 0 and norm 1; and how many series have too many gaps."""
+    series, times = values.series, values.times
     size = scalogram_size(times, scales)
     unit = allocate((series, size), np.float64 if 8 * series * size <= IN_MEMORY_BYTES else np.float32)
-    used, filled, gappy = [np.zeros(0, np.int64)], 0, 0
+    used, filled, with_gaps = [np.zeros(0, np.int64)], 0, 0
     for start, stop in spans(series, (1 << 16) // times):
-        rows = values[start:stop]
+        rows = values.read((start, stop))
         missing = np.isnan(rows).mean(axis=1)
-        whole_enough = (missing <= gaps) & (missing < 1)
-        gappy += int(np.count_nonzero(~whole_enough))
-        chosen = np.flatnonzero(whole_enough & (np.fmin.reduce(rows, axis=1) < np.fmax.reduce(rows, axis=1)))
+        has_enough = (missing <= gaps) & (missing < 1)
+        with_gaps += int(np.count_nonzero(~has_enough))
+        chosen = np.flatnonzero(has_enough & (np.fmin.reduce(rows, axis=1) < np.fmax.reduce(rows, axis=1)))
         if not len(chosen):
             continue
         power = np.hstack(list(scalograms(rows[chosen], scales)))
@@ -58,4 +58,4 @@ def unit_scalograms(values: Array, scales: Sequence[int], gaps: float) -> tuple[
         target = unit[filled : filled + len(used[-1])]
         np.divide(power if varies.all() else power[varies], norms[varies, None], out=target)
         filled += len(target)
-    return np.concatenate(used), unit[:filled], gappy
+    return np.concatenate(used), unit[:filled], with_gaps

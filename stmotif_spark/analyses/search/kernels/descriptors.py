@@ -29,13 +29,13 @@ class Stretch:
         self.use_direct = direct and length <= _MAX_DIRECT_LENGTH
         self._missing = np.isnan(values)
         # A mask of the windows that have a missing value, or None if no value is missing.
-        self.broken = self._window_sums(self._missing, length) > 0 if self._missing.any() else None
+        self.has_missing = self._window_sums(self._missing, length) > 0 if self._missing.any() else None
         self._fft_size = fft.next_fast_len(min(max(6 * length, 1024), len(values)), real=True)
         self.features: dict[Descriptor, Array] = {}
 
     @cached_property
     def mean(self) -> float:
-        present = self.values if self.broken is None else self.values[~self._missing]
+        present = self.values if self.has_missing is None else self.values[~self._missing]
         return float(present.mean(dtype=np.float64)) if len(present) else 0.0
 
     @cached_property
@@ -84,7 +84,7 @@ class Descriptor:
     znorm: bool
     coefficients: int | None = None
 
-    def describe(self, windows: Array) -> Array:
+    def features(self, windows: Array) -> Array:
         """Return the features of windows of shape (n, length). Distances are Euclidean between feature vectors."""
         length = windows.shape[1]
         windows = unit_rows(windows) * np.sqrt(length) if self.znorm else windows.astype(np.float64)
@@ -92,12 +92,12 @@ class Descriptor:
             return np.ascontiguousarray(fft.fft(windows, norm="ortho")[:, : self.coefficients]).view(np.float64)
         return self._coulomb(windows.reshape(-1), length, length, False) if self.name == "coulomb" else windows
 
-    def bracket(self, stretch: Stretch, query: Array) -> tuple[Array, Array | float]:
+    def estimate_distances(self, stretch: Stretch, query: Array) -> tuple[Array, Array | float]:
         """Return an estimate of each window's squared distance to the query, and a bound on the estimate's error.
 
         The bound does not cover rounding in the last few digits of the estimate.
         """
-        length, query_features = stretch.length, self.describe(query[None])[0]
+        length, query_features = stretch.length, self.features(query[None])[0]
         if self.name == "scan" and self.znorm:
             scale, scale_error = stretch.norms
             window_energy = (scale > 0) * float(length)
@@ -116,7 +116,7 @@ class Descriptor:
         if self not in stretch.features:
             stretch.features[self] = self._all_features(stretch)
         if self.name == "dft" and not self.znorm:
-            query_features = self.describe((query - stretch.mean)[None])[0]
+            query_features = self.features((query - stretch.mean)[None])[0]
         estimate = np.square(stretch.features[self] - query_features[:, None]).sum(axis=0)
         if self.name == "coulomb":
             if self.znorm:

@@ -1,4 +1,7 @@
-"""The nearest windows to queries of one length: by distance, then series, then time, none overlapping a nearer one."""
+"""Selects the windows nearest to queries of one length: by distance, then position, with none overlapping a nearer one.
+
+A *segment* is a run of as many consecutive window starts as the query has values. It holds at most one match.
+"""
 
 import math
 from dataclasses import dataclass, field
@@ -8,64 +11,65 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from stmotif_spark.analyses.search.kernels.descriptors import Descriptor, Stretch
 from stmotif_spark.arrays import Array, spans
+from stmotif_spark.tiles import Tiles
 
-_STRETCH = 1 << 16  # windows bracketed together, which keeps their arrays in the cache
-_DIRECT_SIZE = 2_000_000
-_DIGITS = 1 + 1e-12
+_STRETCH = 1 << 16  # the windows that are estimated together, few enough for their arrays to stay in the cache
+_DIRECT_SIZE = 2_000_000  # from this many values on, it pays to load the compiled kernel
+_ROUNDING_MARGIN = 1 + 1e-12
 
 
 @dataclass
-class Hunt:
-    """One query under one descriptor, and the windows that are still in the running."""
+class NearestMatches:
+    """One query under one descriptor, and the windows seen so far that could still be among its matches."""
 
     descriptor: Descriptor
     query: Array
-    own: int | None  # the position that the query was taken from
+    origin: int | None  # the position that the query was taken from, which is no match
     neighbours: int | None
     radius: float | None
     _positions: list[Array] = field(default_factory=list)
-    _squares: list[Array] = field(default_factory=list)
-    _minima: Array = field(default_factory=lambda: np.zeros(0))
+    _squares: list[Array] = field(default_factory=list)  # their squared distances
+    _segment_minima: Array = field(default_factory=lambda: np.zeros(0))  # the smallest so far, squared
 
-    def look(self, stretch: Stretch, start: int, unusable: Array) -> None:
+    def update(self, stretch: Stretch, start: int, unusable: Array) -> None:
+        """Consider the windows of a stretch that begins at position `start`."""
         length = stretch.length
-        rough, slack = self.descriptor.bracket(stretch, self.query)
-        rough[unusable] = np.inf
-        if self.own is not None:
-            rough[max(self.own - start - length + 1, 0) : max(self.own - start + length, 0)] = np.inf
+        estimate, error = self.descriptor.estimate_distances(stretch, self.query)
+        estimate[unusable] = np.inf
+        if self.origin is not None:
+            estimate[max(self.origin - start - length + 1, 0) : max(self.origin - start + length, 0)] = np.inf
         limit = math.inf if self.radius is None else self.radius**2
         # A later window that only ties with enough earlier ones loses to them.
-        if (earlier := self._cap(self._minima)) == 0:
+        if (earlier_bound := self._bound(self._segment_minima)) == 0:
             return
-        if earlier == math.inf and self.neighbours:
-            limit = min(limit, self._cap(np.minimum.reduceat(rough + slack, np.arange(0, len(rough), length))))
-        near = np.flatnonzero(rough <= min(limit, earlier, 1e300) * _DIGITS + slack)
+        if earlier_bound == math.inf and self.neighbours:
+            limit = min(limit, self._bound_within(estimate + error, length))
+        near = np.flatnonzero(estimate <= min(limit, earlier_bound, 1e300) * _ROUNDING_MARGIN + error)
         if len(near) > 4 * length and self.neighbours:
-            ceiling = self._cap(np.minimum.reduceat(rough + slack, np.arange(0, len(rough), length)))
-            near = near[(rough - slack)[near] <= ceiling * _DIGITS]
+            near = near[(estimate - error)[near] <= self._bound_within(estimate + error, length) * _ROUNDING_MARGIN]
         if not len(near):
             return
-        windows, wanted = sliding_window_view(stretch.values, length), self.descriptor.describe(self.query[None])
-        parts = (self.descriptor.describe(windows[near[a:b]]) for a, b in spans(len(near), _STRETCH // length))
-        squares = np.concatenate([np.square(part - wanted).sum(axis=1) for part in parts])
-        self._positions.append(start + near[squares <= earlier])
-        self._squares.append(squares[squares <= earlier])
+        windows, query_features = (
+            sliding_window_view(stretch.values, length),
+            self.descriptor.features(self.query[None]),
+        )
+        parts = (self.descriptor.features(windows[near[a:b]]) for a, b in spans(len(near), _STRETCH // length))
+        squares = np.concatenate([np.square(part - query_features).sum(axis=1) for part in parts])
+        self._positions.append(start + near[squares <= earlier_bound])
+        self._squares.append(squares[squares <= earlier_bound])
         if self.neighbours:
             minima = np.minimum.reduceat(squares, np.flatnonzero(np.diff(near // length, prepend=-1)))
-            self._minima = np.sort(np.concatenate([self._minima, minima]))[: 3 * self.neighbours]
+            self._segment_minima = np.sort(np.concatenate([self._segment_minima, minima]))[: 3 * self.neighbours]
 
     def matches(self) -> tuple[Array, Array]:
-        """Positions and distances, in order."""
-        positions, squares = (
-            np.concatenate([np.zeros(0, np.int64), *self._positions]),
-            np.concatenate([[], *self._squares]),
-        )
-        kept = (squares <= self._cap(self._minima) * _DIGITS) & (
-            np.sqrt(squares) <= (math.inf if self.radius is None else self.radius)
-        )
+        """The positions and distances of the matches, nearest first."""
+        positions = np.concatenate([np.zeros(0, np.int64), *self._positions])
+        squares = np.concatenate([[], *self._squares])
+        kept = squares <= self._bound(self._segment_minima) * _ROUNDING_MARGIN
+        kept &= np.sqrt(squares) <= (math.inf if self.radius is None else self.radius)
         positions, distances = positions[kept], np.sqrt(squares[kept])
         order, length = np.argsort(distances, kind="stable"), len(self.query)
-        taken: dict[int, int] = {}  # by segment, which holds at most one
+        taken: dict[int, int] = {}  # the position of each segment's match
         chosen = []
         for i, position in zip(order.tolist(), positions[order].tolist(), strict=True):
             segment = position // length
@@ -76,26 +80,31 @@ class Hunt:
                     break
         return positions[chosen], distances[chosen]
 
-    def _cap(self, minima: Array) -> float:
-        """No match is farther than this, given the least distance in each of some segments of one window's length.
+    def _bound_within(self, upper_bounds: Array, length: int) -> float:
+        return self._bound(np.minimum.reduceat(upper_bounds, np.arange(0, len(upper_bounds), length)))
 
-        A match rules out windows of at most three segments, so 3k segments under the cap hold k matches.
+    def _bound(self, segment_minima: Array) -> float:
+        """No match has a larger squared distance than this, given the smallest in each of some segments.
+
+        A match rules out windows of at most three segments, so 3k segments below the bound hold k matches.
         """
-        needed = 3 * (self.neighbours or len(minima) + 1)
-        return float(np.partition(minima, needed - 1)[needed - 1]) if len(minima) >= needed else math.inf
+        needed = 3 * (self.neighbours or len(segment_minima) + 1)
+        return (
+            float(np.partition(segment_minima, needed - 1)[needed - 1]) if len(segment_minima) >= needed else math.inf
+        )
 
 
-def hunt(values: Array, first: int, stop: int, hunts: list[Hunt]) -> None:
-    """Show the hunts every window of series `first` to `stop` of the (series, times) values."""
-    times, length = values.shape[1], len(hunts[0].query)
-    flat = values.reshape(-1)
+def scan(values: Tiles, first: int, stop: int, searches: list[NearestMatches]) -> None:
+    """Update each query's nearest matches with every window of series `first` to `stop`."""
+    times, length = values.times, len(searches[0].query)
+    use_direct = values.series * times > _DIRECT_SIZE
     for low, high in spans((stop - first) * times - length + 1, max(_STRETCH // length, 16) * length):
         start = first * times + low
-        stretch = Stretch(flat[start : first * times + high + length - 1], length, values.size > _DIRECT_SIZE)
-        ends = np.arange(start // times + 1, (start + stretch.count + length) // times + 1) * times - start
-        unusable = (ends[:, None] - np.arange(1, length)).reshape(-1)  # they would run into the next series
+        stretch = Stretch(values.read_positions(start, first * times + high + length - 1), length, use_direct)
+        series_ends = np.arange(start // times + 1, (start + stretch.count + length) // times + 1) * times - start
+        unusable = (series_ends[:, None] - np.arange(1, length)).reshape(-1)  # these would run into the next series
         unusable = unusable[(unusable >= 0) & (unusable < stretch.count)]
-        if stretch.broken is not None:
-            unusable = np.concatenate([unusable, np.flatnonzero(stretch.broken)])
-        for one in hunts:
-            one.look(stretch, start, unusable)
+        if stretch.has_missing is not None:
+            unusable = np.concatenate([unusable, np.flatnonzero(stretch.has_missing)])
+        for search in searches:
+            search.update(stretch, start, unusable)

@@ -1,24 +1,31 @@
-"""One file for each method, named as the sweep file names it. Each declares `METHOD`, and is found by that."""
+"""The methods of `analysis: sets`. Each file declares one as `METHOD`, and the file's name is the method's."""
+
+from __future__ import annotations
 
 import importlib
 import pkgutil
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING
 
-from stmotif_spark.engine.analysis import Config
-from stmotif_spark.keys.key import Key, real, whole
+from stmotif_spark.engine.jobs import Config
+from stmotif_spark.keys.key import Key
+from stmotif_spark.keys.kinds import real, whole
 
-RATIO = Key("ratio", real(1), "The radius, as a multiple of the closest pair's distance", 2.0)
-LENGTH_STEP = Key("length_step", whole(1), "The step between the lengths of a span", 1)
+if TYPE_CHECKING:
+    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet, Series
+
+RATIO = Key("ratio", real(1), "The radius, as a multiple of the closest pair's distance", 2.0, implied=2.0)
+LENGTH_STEP = Key("length_step", whole(1), "The step between the lengths of a span", 1, implied=1)
 
 
 @dataclass(frozen=True)
 class Method:
-    # (a `find.sets.Series`, the window lengths, the configuration) to `MotifSet`s, best first.
-    # It imports its kernels when called, so that reading a sweep file does not load numba.
-    find: Callable[[Any, range, Config], Iterator[Any]]
-    keys: tuple[Key, ...]  # with LENGTH_STEP among them, it takes a span of lengths
+    # From one series, the window lengths and the configuration, it yields motif sets, best first. Only as many are
+    # taken as the key `sets` asks for. It imports its kernels when it is called, so that commands need not load numba.
+    find: Callable[[Series, range, Config], Iterator[MotifSet]]
+    # Its own grid keys, whose names other methods may use too. With `LENGTH_STEP`, its `window` may be a span.
+    keys: tuple[Key, ...] = ()
 
 
 def all_methods() -> dict[str, Method]:

@@ -1,46 +1,55 @@
-"""k-Motiflets: the k windows of least extent (largest distance between two), sought among each window's nearest.
+"""k-Motiflets: the k windows of least *extent*, which is the largest distance between two of them.
 
-It needs no radius. k is the sharpest elbow of extent against k, and the length is the one whose curve stays lowest.
+Each window and its nearest neighbours are a candidate. The method needs no radius: k is the sharpest elbow of extent
+against k, and the length is the one whose curve stays lowest.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stmotif_spark.analyses.sets.methods import LENGTH_STEP, Method
 from stmotif_spark.arrays import Array
-from stmotif_spark.engine.analysis import Config
-from stmotif_spark.keys.key import Key, whole
+from stmotif_spark.engine.jobs import Config
+from stmotif_spark.keys.key import Key
+from stmotif_spark.keys.kinds import whole
 
-MAX_K = Key("max_k", whole(2, 1000), "The most occurrences in a set", 20)
+if TYPE_CHECKING:
+    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet, Series
 
-_NOISE = 0.05  # of the curve's height: a rise this small is no elbow
+MAX_K = Key("max_k", whole(2, 1000), "The most occurrences in a set", 20, implied=20)
+
+_SMALL_RISE = 0.05  # as a share of the curve's height. A rise this small is no elbow
 
 
-def find(series: Any, lengths: range, config: Config) -> Iterator[Any]:
-    from stmotif_spark.analyses.sets.kernels.motif_sets import set_of, tightest_sets
-    from stmotif_spark.kernels.distance import NONE
-    from stmotif_spark.kernels.pairs import take
+def find(series: Series, lengths: range, config: Config) -> Iterator[MotifSet]:
+    from stmotif_spark.analyses.sets.kernels.motif_sets import build_motif_set, tightest_sets
+    from stmotif_spark.kernels.distance import NO_CORRELATION
+    from stmotif_spark.kernels.pairs import exclude_overlapping
 
-    windows = [series.windows(length) for length in lengths]
+    by_length = [series.windows(length) for length in lengths]
     while True:
-        curves = []
-        for w in windows:
-            least, sets = tightest_sets(w, config["max_k"] + 1)  # one more shows whether max_k is an elbow
-            if len(extents := np.sqrt(2 * np.maximum(1 - least[2:][least[2:] > NONE], 1e-9))):
-                curves.append((extents.mean() / extents.max(), w, sets[(k := _elbow(extents, config["max_k"])), :k]))
-        if not curves:
+        candidates = []  # for each length: the relative height of its curve, its windows, and its set
+        for windows in by_length:
+            # One more than `max_k` shows whether `max_k` itself is an elbow.
+            correlations, sets = tightest_sets(windows, config["max_k"] + 1)
+            if len(extents := np.sqrt(2 * np.maximum(1 - correlations[2:][correlations[2:] > NO_CORRELATION], 1e-9))):
+                k = _elbow(extents, config["max_k"])
+                candidates.append((extents.mean() / extents.max(), windows, sets[k, :k]))
+        if not candidates:
             return
-        _, chosen, starts = min(curves, key=lambda curve: curve[0])
-        yield set_of(chosen, starts, [starts[0]])
-        for w in windows:
-            take(w, starts, chosen.length)
+        _, chosen, starts = min(candidates, key=lambda candidate: candidate[0])
+        yield build_motif_set(chosen, starts, [starts[0]])
+        for windows in by_length:
+            exclude_overlapping(windows, starts, chosen.length)
 
 
 def _elbow(extents: Array, max_k: int) -> int:
-    """`extents` start at k = 2. Where they never rise sharply, every occurrence found belongs."""
-    rises = np.diff(extents, prepend=extents[0]) + _NOISE * max(extents.max(), 0.1)
+    """`extents` start at k = 2. If they never rise sharply, every occurrence that was found belongs to the set."""
+    rises = np.diff(extents, prepend=extents[0]) + _SMALL_RISE * max(extents.max(), 0.1)
     sharpness = rises[1:] / rises[:-1]
     return 2 + int(sharpness.argmax()) if sharpness.max(initial=0) > 2 else min(len(extents) + 1, max_k)
 

@@ -1,4 +1,4 @@
-"""STOMP: the matrix profile's closest pair gives a centre, and its set is all within a radius. PanMP at one length."""
+"""STOMP: the closest pair of windows gives a centre, whose set is all within a radius. It is PanMP at one length."""
 
 from stmotif_spark.analyses.sets.methods import RATIO, Method
 from stmotif_spark.analyses.sets.methods.panmp import find

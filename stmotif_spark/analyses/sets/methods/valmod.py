@@ -1,29 +1,34 @@
-"""VALMOD: one matrix profile bounds those of all longer windows, so most rows of them are never computed.
+"""VALMOD: one matrix profile gives bounds for those of all longer windows, so most of their rows are never computed.
 
-A set is all within a radius of either window of the closest pair.
+A set is every window within a radius of either window of the closest pair.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from stmotif_spark.analyses.sets.methods import LENGTH_STEP, RATIO, Method
-from stmotif_spark.engine.analysis import Config
+from stmotif_spark.engine.jobs import Config
+
+if TYPE_CHECKING:
+    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet, Series
 
 
-def find(series: Any, lengths: range, config: Config) -> Iterator[Any]:
+def find(series: Series, lengths: range, config: Config) -> Iterator[MotifSet]:
     from stmotif_spark.analyses.sets.kernels.motif_sets import TIE_BREAK, sets_from_pairs
 
-    shortest, *longer = windows = [series.windows(length) for length in lengths]
+    shortest, *longer = by_length = [series.windows(length) for length in lengths]
     bounds = [series.profile(shortest)]
-    # No scale or offset of a neighbour explains this much of a window's energy, and a longer window contains it.
-    unexplained = np.nan_to_num((1 - np.clip(bounds[0], 0, 1) ** 2) / shortest.inverse**2)
-    for w in longer:
-        bounds.append(
-            np.sqrt(np.clip(np.nan_to_num(1 - unexplained[: len(w.mean)] * w.inverse**2), 0, 1)) + 2 * TIE_BREAK
-        )
-    return sets_from_pairs(windows, bounds, config["ratio"], both=True)
+    # This much of a short window's energy is left after fitting its best neighbour with any scale and offset. A longer
+    # window contains the short one, so at least as much of its energy is left too.
+    residual = np.nan_to_num((1 - np.clip(bounds[0], 0, 1) ** 2) / shortest.inverse_norm**2)
+    for windows in longer:
+        explained = np.nan_to_num(1 - residual[: len(windows.mean)] * windows.inverse_norm**2)
+        bounds.append(np.sqrt(np.clip(explained, 0, 1)) + 2 * TIE_BREAK)
+    return sets_from_pairs(by_length, bounds, config["ratio"], around_both=True)
 
 
 METHOD = Method(find, (RATIO, LENGTH_STEP))

@@ -9,7 +9,7 @@ import numpy as np
 
 from stmotif_spark.analyses.motifs.kernels.union_find import find_root, unite
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel, wide
+from stmotif_spark.compiled import as_int64, kernel
 
 _LABEL = 3  # The column of `points` that holds the label of each point's component.
 _LEAF_SIZE = 40
@@ -68,7 +68,7 @@ def boruvka(points: Array, n: int, box: Array, spanning: bool, parent: Array) ->
             break
         previous_count, active_count = active_count, 0
         for label in active[:previous_count]:
-            parent[label] = root = find_root(parent, wide(label))
+            parent[label] = root = find_root(parent, as_int64(label))
             sizes[root] += sizes[label] * (root != label)
             active[active_count] = label
             active_count += root == label
@@ -171,7 +171,7 @@ def _find_shortest_edges(
                     after = start >= nodes[child, _STOP]
                     stack[depth, 0], stack[depth, 1], target = source, child + 1 - after, child + after
                 else:
-                    square = _leaf_squared_distance(points, nodes, wide(source), wide(target), limit)
+                    square = _leaf_squared_distance(points, nodes, as_int64(source), as_int64(target), limit)
                     if square < limit:
                         nearest[component], shortest[component] = nodes[target, _COMPONENT], square
                     break

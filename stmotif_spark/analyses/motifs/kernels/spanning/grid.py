@@ -14,7 +14,7 @@ import numpy as np
 
 from stmotif_spark.analyses.motifs.kernels.union_find import find_root, unite
 from stmotif_spark.arrays import Array
-from stmotif_spark.compiled import kernel, wide
+from stmotif_spark.compiled import as_int64, kernel
 
 # The target number of other points in a point's cell. At this density, nearly all random points become connected.
 _CELL_NEIGHBOURS_2D, _CELL_NEIGHBOURS_3D = 3.5, 1.4
@@ -55,7 +55,7 @@ def join_adjacent(points: Array, n: int, box: Array, grid: Array, parent: Array)
     A point with a neighbour on every face never needs a longer edge, so only the boundary points remain afterwards.
     While this runs, `grid` holds each point's index plus one, and 0 in empty cells.
     """
-    stride_x, stride_y, cells = _grid_layout(box, wide(1))  # In a 2D group the two strides are equal.
+    stride_x, stride_y, cells = _grid_layout(box, as_int64(1))  # In a 2D group the two strides are equal.
     # The limit depends on n, not on len(grid), which other groups determine. Otherwise they could change the order in
     # which this group's edges are summed, and so its rounding.
     if cells > _max_grid_cells(n):
@@ -67,7 +67,7 @@ def join_adjacent(points: Array, n: int, box: Array, grid: Array, parent: Array)
     boundary, boundary_count, edges = np.empty(n, np.int32), 0, 0
     for i in range(n):
         cell, on_boundary = points[i, 3], False
-        for step in (wide(1), stride_x, stride_y):
+        for step in (as_int64(1), stride_x, stride_y):
             previous = grid[cell - step]
             on_boundary |= (previous == 0) | (grid[cell + step] == 0)
             if (previous != 0) & (parent[max(previous - 1, 0)] != parent[i]):
@@ -91,18 +91,18 @@ def join_adjacent(points: Array, n: int, box: Array, grid: Array, parent: Array)
     for square, first, stop in ((2, 0, 2 if is_2d else 6), (3, 6, 6 if is_2d else 10)):
         new_edges = 0
         for i in boundary[:boundary_count]:
-            parent[i] = find_root(parent, wide(i))
+            parent[i] = find_root(parent, as_int64(i))
         for i in boundary[:boundary_count]:
             for diagonal in range(first, stop):
                 neighbour = grid[points[i, 3] + diagonals[diagonal]]
                 if (neighbour != 0) & (parent[max(neighbour - 1, 0)] != parent[i]):
-                    new_edges += unite(parent, wide(i), neighbour - 1)
+                    new_edges += unite(parent, as_int64(i), neighbour - 1)
         length, edges = length + new_edges * math.sqrt(square), edges + new_edges
     for i in range(n):
         grid[points[i, 3]] = 0
     for slot, i in enumerate(boundary[:boundary_count]):
         points[slot, 0], points[slot, 1], points[slot, 2] = points[i, 0], points[i, 1], points[i, 2]
-        points[slot, 3] = find_root(parent, wide(i))
+        points[slot, 3] = find_root(parent, as_int64(i))
     return length, edges, boundary_count
 
 

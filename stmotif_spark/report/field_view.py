@@ -1,0 +1,117 @@
+"""The view of an analysis of one field, whose findings lie at series and times. It adds extents and pictures."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+
+from stmotif_spark.arrays import Array
+from stmotif_spark.data.copy import FieldCopy
+from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.prepare import Preparation, Values
+from stmotif_spark.engine.selection import Row
+from stmotif_spark.errors import UserError
+from stmotif_spark.report.labels import Labels
+from stmotif_spark.report.view import View
+from stmotif_spark.store.parquet import Damaged
+
+
+class Example(NamedTuple):
+    """One occurrence that stands for a finding."""
+
+    values: Array
+    series: int
+    time: int
+
+
+class Box(NamedTuple):
+    """The first and last series, and the first and last start time, of occurrences of this length."""
+
+    series: tuple[int, int]
+    time: tuple[int, int]
+    length: int
+
+
+class FieldView(View):
+    id_columns: ClassVar[tuple[str, ...]]  # the columns that identify a finding, besides `config_id`
+    finds_whole_series: ClassVar[bool] = False  # whether members are whole series, with no `time`
+    max_drawn: ClassVar[int] = 10  # findings in one picture of the report
+
+    @abstractmethod
+    def members(self, config: Row, findings: pd.DataFrame) -> pd.DataFrame:
+        """Where the findings are: `finding` (a row number), `series` and, if they have times, `time` and `length`."""
+
+    @cached_property
+    def labels(self) -> Labels:
+        return Labels(self.store)
+
+    @cached_property
+    def values(self) -> Values:
+        """The data, from the folder's copy or else from the input. It may raise `InputUnavailable`."""
+        folder = self.store.folder
+        if folder is None or not folder.copy_file.exists():
+            return cast(Dataset, self.store.read_input(self.analysis.input_type))
+        try:
+            return FieldCopy(folder.copy_file.open(), self.labels.shape, self.labels.calendar)
+        except ValueError:
+            raise Damaged(f"{folder.copy_file} is damaged. Delete it, and run the sweep again to restore it.") from None
+
+    def top(self, config: Row, n: int, by: str | None) -> pd.DataFrame:
+        """The findings, with their extent in the user's labels."""
+        findings = super().top(config, n, by)
+        extents = self.extents(config, findings, self.members(config, findings))
+        return pd.concat([findings, self.labels.label_extents(extents)], axis=1)
+
+    def printed_columns(self, findings: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+        ends = [name for name in findings if name.endswith(("_from", "_to"))]
+        return self.labels.join_extents(findings[[*columns, *ends]]).replace("?", None)
+
+    def extents(self, config: Row, findings: pd.DataFrame, members: pd.DataFrame) -> Array:
+        """Shape (findings, axes, 2): the first and last index on time and on each space axis, or -1 if unknown."""
+        extents = np.full((len(findings), len(self.labels.shape), 2), -1)
+        firsts = lasts = list(np.unravel_index(members["series"].to_numpy(int), self.labels.shape[1:]))
+        if not self.finds_whole_series:
+            firsts, lasts = [members["time"], *firsts], [members["time"] + members["length"] - 1, *lasts]
+        for end, (indices, aggregate) in enumerate(((firsts, "min"), (lasts, "max"))):
+            found = pd.DataFrame(np.transpose(indices)).groupby(members["finding"].to_numpy(int)).agg(aggregate)
+            extents[found.index, -len(indices) :, end] = found
+        return extents
+
+    def places(self, config: Row, findings: pd.DataFrame) -> pd.DataFrame:
+        """A row for each member of the findings, with its series' label and coordinates and its time's label."""
+        members = self.members(config, findings)
+        identities = findings[["config_id", *self.id_columns]].iloc[members.pop("finding")].reset_index(drop=True)
+        return self.labels.add_labels(pd.concat([identities, members.reset_index(drop=True)], axis=1))
+
+    def scored_findings(self, config: Row, count: int) -> pd.DataFrame:
+        """The findings that are compared with a truth of `count` sets."""
+        raise UserError(f"the results of `analysis: {self.analysis.name}` cannot be scored against a truth.")
+
+    def example(self, selection: Mapping[str, object]) -> Example:
+        """A typical occurrence of the finding that these keys and `id_columns` pick, to search for."""
+        raise UserError(f"{self.store.name} holds results of `analysis: {self.analysis.name}`, which give no query.")
+
+    # The remaining methods decide what pictures show.
+
+    def drawn_findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
+        """The findings in a picture. Those with the same `name` share a colour, and there are at most `n` names."""
+        return self.findings(config, n, by)
+
+    def reference_shape(self, config: Row, finding: Mapping[str, Any]) -> Array | None:
+        """Values to draw in black over the finding's occurrences."""
+        return None
+
+    def bounding_box(self, config: Row, finding: Mapping[str, Any]) -> Box | None:
+        """What to draw for a finding whose members are not stored."""
+        return None
+
+    def drawing_order(self, configs: Sequence[Row], first: Row) -> list[Row]:
+        """The order in which a report of limited size takes configurations."""
+        return sorted(configs, key=lambda row: -row[self.analysis.headline])
+
+    def preparation(self, config: Row) -> Preparation:
+        """How the values under the findings are prepared. It must keep the data's shape."""
+        return Preparation()

@@ -1,0 +1,32 @@
+"""Printing for commands. Results go to standard output, and messages go through `logging` to standard error."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from stmotif_spark.report.sheets import Sheet, printable
+from stmotif_spark.storage import redact
+
+
+class Listing(StrEnum):
+    text = "text"
+    csv = "csv"
+    json = "json"
+
+
+ListingFormat = Annotated[Listing, typer.Option("--format", case_sensitive=False)]
+
+
+class StandardErrorHandler(logging.Handler):
+    """Prints to whatever `sys.stderr` is at the time, since a progress bar replaces it while it is shown."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print("\n".join(map(printable, redact(record.getMessage()).splitlines())), file=sys.stderr, flush=True)
+
+
+def print_sheets(heading: str, sheets: Iterable[Sheet]) -> None:
+    print("\n\n".join([printable(heading), *(sheet.text() for sheet in sheets)]))
