@@ -98,8 +98,8 @@ def score(
     format: ListingFormat = Listing.text,
 ) -> None:
     """Score each configuration against known occurrences, and store the table `scores`."""
-    from stmotif_spark.report.score import score_sheet
-
     results = api.open(folder)
     scores, view = results.score(truth, top, threshold), results.view
-    print(score_sheet(view, view.configs.for_tables({})).text() if format == Listing.text else export(scores, format))
+    print(
+        view.score_sheets(view.configs.for_tables({}))[0].text() if format == Listing.text else export(scores, format)
+    )

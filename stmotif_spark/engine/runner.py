@@ -4,8 +4,9 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
+from itertools import chain
 from threading import Event
 
 from stmotif_spark.arrays import Array
@@ -58,41 +59,63 @@ class ThreadRunner(Runner):
         return core_count()
 
     def run(self, spec: TaskSpec, show_progress: ShowProgress | None) -> TaskResult:
-        batch, tiles, cancelled = spec.batch, self._tiles, Event()
-        inboxes: dict[tuple[int, int], list[Envelope]] = defaultdict(list)  # by (stage, partition)
-        results: dict[tuple[int, int], TaskResult] = {}
-
-        def work(stage: int, partitions: Iterator[int], outboxes: list[list[Envelope]]) -> None:
-            try:
-                for partition in partitions:
-                    for item in spec.run(stage, partition, inboxes.pop((stage, partition), []), tiles.__getitem__):
-                        if cancelled.is_set():
-                            return
-                        if isinstance(item, TaskResult):
-                            results[stage, partition] = item
-                        else:
-                            outboxes[partition].append(item)
-            except BaseException:
-                cancelled.set()
-                raise
-
+        threads, batch_run = min(self.cores, spec.batch.partitions), _BatchRun(spec, self._tiles)
         try:
-            for stage in range(batch.stages):
-                # The threads take their next partition from one shared iterator.
-                arguments = (stage, iter(range(batch.partitions)), [list[Envelope]() for _ in range(batch.partitions)])
-                workers = [in_background(partial(work, *arguments)) for _ in range(min(self.cores, batch.partitions))]
-                while wait(workers, 0.25).not_done:
-                    if show_progress:
-                        show_progress(len(results) / (batch.stages * batch.partitions))
-                for worker in workers:
-                    worker.result()
-                # Messages are delivered in the order of their senders, so that the order of rows is repeatable.
-                for outbox in arguments[2]:
-                    for job, message in outbox:
-                        inboxes[message.stage, batch.partition_of(job, message.key)].append(Envelope(job, message))
-                    outbox.clear()
+            with _limit_blas_threads(spec.threads) if threads > 1 else nullcontext():
+                for stage in range(spec.batch.stages):
+                    batch_run.run_stage(stage, threads, show_progress)
         except JobError as error:
             raise RunError(redact(str(error))) from error
         finally:
-            cancelled.set()
-        return TaskResult.combine(results[key] for key in sorted(results))
+            batch_run.cancelled.set()
+        return TaskResult.combine(result for _, result in sorted(batch_run.results.items()))
+
+
+class _BatchRun:
+    """The messages and results of one batch in this process. Both are kept by (stage, partition)."""
+
+    def __init__(self, spec: TaskSpec, tiles: Mapping[str, Tiles]) -> None:
+        self._spec, self._tiles, self.cancelled = spec, tiles, Event()
+        self._inboxes: dict[tuple[int, int], list[Envelope]] = defaultdict(list)
+        self.results: dict[tuple[int, int], TaskResult] = {}
+
+    def run_stage(self, stage: int, threads: int, show_progress: ShowProgress | None) -> None:
+        batch = self._spec.batch
+        outboxes = [list[Envelope]() for _ in range(batch.partitions)]
+        work = partial(self._work, stage, iter(range(batch.partitions)), outboxes)
+        if threads == 1 and self._spec.staging is None:  # a quick call from Python need not pay for a thread
+            work()
+        else:
+            workers = [in_background(work) for _ in range(threads)]
+            while wait(workers, 0.25).not_done:
+                if show_progress:
+                    show_progress(len(self.results) / (batch.stages * batch.partitions))
+            for worker in workers:
+                worker.result()
+        # Messages are delivered in the order of their senders, so that the order of rows is repeatable.
+        for job, message in chain.from_iterable(outboxes):
+            self._inboxes[message.stage, batch.partition_of(job, message.key)].append(Envelope(job, message))
+
+    def _work(self, stage: int, partitions: Iterator[int], outboxes: list[list[Envelope]]) -> None:
+        """Run tasks until none is left. All threads take their next partition from the same iterator."""
+        try:
+            for partition in partitions:
+                inbox = self._inboxes.pop((stage, partition), [])
+                for item in self._spec.run(stage, partition, inbox, self._tiles.__getitem__):
+                    if self.cancelled.is_set():
+                        return
+                    if isinstance(item, TaskResult):
+                        self.results[stage, partition] = item
+                    else:
+                        outboxes[partition].append(item)
+        except BaseException:
+            self.cancelled.set()
+            raise
+
+
+def _limit_blas_threads(threads: int) -> AbstractContextManager[object]:
+    """If each task's linear algebra also used every core, tasks in parallel would be slower than in turn."""
+    from threadpoolctl import threadpool_limits
+
+    limits: AbstractContextManager[object] = threadpool_limits(threads, "blas")
+    return limits

@@ -12,7 +12,7 @@ A configuration is superseded when the folder also has it at a later revision, t
 
 import logging
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from stmotif_spark.engine.sweep_file import AnyAnalysis
@@ -135,6 +135,7 @@ def selectable_keys(analysis: AnyAnalysis) -> list[Key]:
     return [*analysis.keys, *(k for k in analysis.options if k.kind.column and k.name in analysis.derived.names)]
 
 
+@lru_cache(4096)
 def natural(value: object) -> tuple[Any, ...]:
     """A sort key under which None is first, and 8x8 comes before 20x20."""
     if isinstance(value, str):

@@ -11,7 +11,6 @@ from plotly.offline import get_plotlyjs
 from stmotif_spark.errors import UserError
 from stmotif_spark.report.field_view import FieldView
 from stmotif_spark.report.page_data import pictures_of
-from stmotif_spark.report.score import score_sheet
 from stmotif_spark.report.sheets import Sheet
 from stmotif_spark.report.view import View
 from stmotif_spark.storage import Location, absolute
@@ -49,7 +48,7 @@ def _render(view: View, keys: Mapping[str, object]) -> str:
     sheets = {
         "best": [] if pictures else view.sheets(view.top(view.configs.most_prominent(configs), 10, None)),
         "stable": view.stable_sheets(view.stable_findings(configs, 10)) if view.has_stable_findings(configs) else [],
-        "scores": [sheet for sheet in [score_sheet(view, configs)] if sheet.rows],
+        "scores": view.score_sheets(configs),
         "tables": view.tables(keys, None),
     }
     omissions = pictures.omissions if pictures else []

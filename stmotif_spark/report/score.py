@@ -17,8 +17,6 @@ from stmotif_spark.errors import UserError, listed
 from stmotif_spark.report.coverage import coverage
 from stmotif_spark.report.field_view import FieldView
 from stmotif_spark.report.labels import Labels
-from stmotif_spark.report.sheets import Sheet
-from stmotif_spark.report.view import View
 
 TRUTH_COLUMNS = ("motif", "series", "time", "length")
 
@@ -36,16 +34,6 @@ def score_configs(
         rows.append((config["config_id"], *score_sets(members, truth, threshold), top, threshold))
     scores = pd.DataFrame(rows, columns=["config_id", "precision", "recall", "f1", "top", "threshold"])
     return scores.sort_values("f1", ascending=False, kind="stable", ignore_index=True)
-
-
-def score_sheet(view: View, configs: Sequence[Row]) -> Sheet:
-    """The stored scores of these configurations. It has no rows if there are none."""
-    if view.store.scores is None:
-        return Sheet("", [], [])
-    scores, by_id = view.store.scores.to_pandas(), {row["config_id"]: row for row in configs}
-    title = f"Against the truth: the best {scores['top'][0]} findings, at an overlap of {scores['threshold'][0]:g}"
-    scores = scores.loc[scores["config_id"].isin(by_id), ["f1", "precision", "recall", "config_id"]]
-    return Sheet.of(title, scores.assign(configuration=[view.describe(by_id[name]) for name in scores["config_id"]]))
 
 
 def score_sets(found: pd.DataFrame, truth: pd.DataFrame, threshold: float = 0.5) -> tuple[float, float, float]:

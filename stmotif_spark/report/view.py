@@ -81,6 +81,16 @@ class View(ABC):
         """Its own part of the report. `configs` are those that the page draws, and the first is shown first."""
         return PagePart()
 
+    def score_sheets(self, configs: Sequence[Row]) -> list[Sheet]:
+        """The stored scores of these configurations, if there are any."""
+        if self.store.scores is None:
+            return []
+        scores, by_id = self.store.scores.to_pandas(), {row["config_id"]: row for row in configs}
+        title = f"Against the truth: the best {scores['top'][0]} findings, at an overlap of {scores['threshold'][0]:g}"
+        scores = scores.loc[scores["config_id"].isin(by_id), ["f1", "precision", "recall", "config_id"]]
+        described = [self.describe(by_id[config_id]) for config_id in scores["config_id"]]
+        return [Sheet.of(title, scores.assign(configuration=described))] if described else []
+
     def notes(self) -> list[str]:
         """The notes of the plans that made these results."""
         return list(dict.fromkeys(self.store.facts("notes")))
