@@ -30,7 +30,9 @@ def read(
     *,
     variable: str | None = None,
     time_axis: int | str | None = None,
-    missing: float | None = None,
+    time_start: str | float | None = None,
+    time_step: str | float | None = None,
+    missing: float | str | Sequence[float | str] | None = None,
     mute: bool | None = None,
     series: str | Sequence[str] | None = None,
     select: Mapping[str, object] | None = None,
@@ -42,6 +44,10 @@ def read(
     separator: str | None = None,
     decimal: Literal[".", ","] | None = None,
     encoding: str | None = None,
+    inline_byte: int | None = None,
+    crossline_byte: int | None = None,
+    x_byte: int | None = None,
+    y_byte: int | None = None,
     path: str | Path | None = None,
     url: str | None = None,
     sha256: str | None = None,
@@ -55,7 +61,8 @@ def read(
     data : a path or URI, an array with time first, a DataFrame or a DataArray.
     variable : which array, object or sheet to read, where the file has several.
     time_axis : the number or name of the time axis, where the file does not say.
-    missing : a number that marks missing values.
+    time_start, time_step : the first time and the step, such as "2012-03-01" and "5min", where the data has no times.
+    missing : the numbers or words that mark missing values.
     mute : whether a series' leading and trailing zeros are missing.
     series : which columns are series.
     select : for any named axis, one label, or a `slice` of labels that includes both ends.
@@ -64,6 +71,7 @@ def read(
     dates : how to read 01/02/2024.
     empty_rows : what a row of empty cells is, in a table with no time column.
     header, separator, decimal, encoding : the form of a text file, where it cannot be detected.
+    inline_byte, crossline_byte, x_byte, y_byte : where a SEG-Y trace header has these, if not at the standard bytes.
     path, url, sha256 : in place of `data`, a path, or a public address and the checksum of its file.
 
     Returns

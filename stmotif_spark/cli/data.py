@@ -36,7 +36,7 @@ def inspect(
     data = read_field(source)
     if source.missing is None and (marker := detect_missing_marker(data.sample())) is not None:
         log.warning(f"{marker:.9g} lies far from all other values, so it is taken to mark missing ones (--missing).")
-        source = replace(source, missing=marker)
+        source = replace(source, missing=[repr(marker)])
         data = read_field(source)
     print("\n".join(map(printable, _describe(data))))
     text = _starter_sweep(data, source, sweep)

@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from stmotif_spark.arrays import IN_MEMORY_BYTES, Array, allocate, spans
 from stmotif_spark.data.axis import TIME_NAMES, Axis, find_name, normalize_name
-from stmotif_spark.data.dataset import Dataset, Packing, check_size
+from stmotif_spark.data.dataset import Dataset, check_size
+from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import Source
 from stmotif_spark.data.timeline import regular_timeline
 from stmotif_spark.errors import UserError, listed
@@ -43,6 +44,8 @@ class Field:
     packing: Packing = field(default_factory=Packing)
     dead: Array | None = None
     notes: tuple[str, ...] = ()
+    unit: str = ""  # of the values
+    is_line: bool = False  # the series lie along a line in file order, so coordinates must not reorder them
 
     @classmethod
     def from_array(cls, array: SliceableArray) -> "Field":
@@ -82,7 +85,7 @@ def to_dataset(raw: Field, source: Source) -> Dataset:
     stored = _load(raw.array, selection).transpose(dim_order).reshape(-1, *space_shape)
     timeline, row_positions, time_notes = regular_timeline(axes[time_dim])
     mute = raw.packing.mute if source.mute is None else source.mute
-    packing = replace(raw.packing, missing=source.missing, mute=mute)
+    packing = replace(raw.packing, missing=source.missing_numbers, mute=mute)
     if mute:
         notes += ("Leading and trailing zeros of each series are missing (`mute`).",)
     return Dataset(
@@ -94,6 +97,7 @@ def to_dataset(raw: Field, source: Source) -> Dataset:
         None if raw.dead is None else per_series(raw.dead),
         source.name,
         (*raw.notes, *notes, *time_notes),
+        raw.unit,
     )
 
 

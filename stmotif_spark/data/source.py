@@ -15,12 +15,13 @@ from stmotif_spark.data.axis import find_name
 from stmotif_spark.errors import UserError, listed
 from stmotif_spark.keys.document import Place
 from stmotif_spark.keys.key import Invalid, Key, Kind, read_keys
-from stmotif_spark.keys.kinds import NUMBER, SWITCH, TEXT, choice, one_or_more, text
+from stmotif_spark.keys.kinds import SWITCH, TEXT, choice, one_or_more, text, whole
 from stmotif_spark.keys.records import key_field, record_kind
 from stmotif_spark.storage import Location, absolute, is_uri, redact
 
 _NAME = text("a name")
 _NAMES = one_or_more(_NAME)
+_BYTE = whole(1, 237)
 _RANGE_KEYS = (Key("from", TEXT, "The first label", None), Key("to", TEXT, "The last label", None))
 
 
@@ -88,6 +89,11 @@ class File:
     def download(self) -> Path:
         """Where the file at `url` is cached."""
         return platformdirs.user_cache_path("stmotif-spark") / "downloads" / self._digest / self.name
+
+    @property
+    def variable_name(self) -> str | None:
+        """The variable that a reader is to read, if one is named."""
+        return self.variable
 
     def anchored(self, base: Path) -> Self:
         """The same keys, with a relative path resolved from `base`."""
@@ -168,7 +174,15 @@ class Source(File):
         "The time axis, where the file does not say",
         "Without it, axis 0 is time. On a table, `1` makes the rows the series.",
     )
-    missing: float | None = key_field(NUMBER, "A number that marks missing values, such as -9999")
+    time_start: str | None = key_field(
+        text("a date or a number"), "The first time, where the data has no times", "It needs `time_step`."
+    )
+    time_step: str | None = key_field(
+        text("a duration such as 5min, 1h, 1 day, 1 month or 4ms, or a number"), "The step between those times"
+    )
+    missing: list[str] | None = key_field(
+        one_or_more(text("a number or a word")), "What marks missing values, such as -9999 or Ice"
+    )
     mute: bool | None = key_field(
         SWITCH, "Whether a series' leading and trailing zeros are missing", "It is on by default for SEG-Y only."
     )
@@ -193,6 +207,18 @@ class Source(File):
     empty_rows: str | None = key_field(
         choice("skip", "missing"), "What a row of empty cells is, in a table with no time column"
     )
+    inline_byte: int | None = key_field(_BYTE, "In SEG-Y, the trace header byte of the inline number; by default 189")
+    crossline_byte: int | None = key_field(_BYTE, "The same for the crossline number; by default 193")
+    x_byte: int | None = key_field(_BYTE, "The same for the X coordinate; by default 181")
+    y_byte: int | None = key_field(_BYTE, "The same for the Y coordinate; by default 185")
+
+    @property
+    def missing_numbers(self) -> tuple[float, ...]:
+        return tuple(number for marker in self.missing or () if (number := _as_number(marker)) is not None)
+
+    @property
+    def missing_words(self) -> tuple[str, ...]:
+        return tuple(marker.strip() for marker in self.missing or () if _as_number(marker) is None)
 
     def anchored(self, base: Path) -> Self:
         return replace(super().anchored(base), stations=self.stations and self.stations.anchored(base))
@@ -212,10 +238,19 @@ class Source(File):
         return dict(_as_written(self))
 
 
+def _as_number(marker: str) -> float | None:
+    try:
+        return float(marker)
+    except ValueError:
+        return None
+
+
 def _as_written(value: Any) -> Any:
     if isinstance(value, Range):
         ends = {"from": value.low, "to": value.high}
         return value.low if value.low == value.high else {name: end for name, end in ends.items() if end is not None}
+    if isinstance(value, list) and len(value) == 1:
+        return value[0]
     if is_dataclass(value):
         entries = {field.name: _as_written(getattr(value, field.name)) for field in fields(value)}
         return {name: entry for name, entry in entries.items() if entry not in (None, {})}

@@ -109,5 +109,4 @@ def _parse_switch(text: str) -> bool:
 
 
 SWITCH = scalar("true or false", _parse_switch, "bool", {"type": "boolean"})
-NUMBER = scalar("a number", float, "float64", {"type": ["number", "string"]})  # nan and inf are numbers here
 TEXT = text()

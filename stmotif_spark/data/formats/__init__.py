@@ -23,7 +23,7 @@ FORMATS = {
     "NumPy": ("matrices.read_numpy", ".npy .npz"),
     "MATLAB": ("matrices.read_matlab", ".mat"),
     "R data": ("r.read", ".rdata .rda .rds"),
-    "text": ("text.read", ".csv .tsv .tab .txt .dat .asc .prn"),
+    "text": ("text.read", ".csv .tsv .tab .txt .dat .asc .prn .data .rdb"),
     "Excel": ("excel.read", ".xlsx .xlsm .xlsb .xls .ods"),
     "Parquet": ("parquet.read", ".parquet .pq"),
 }
@@ -32,6 +32,8 @@ FORMATS = {
 def reader_for(path: Path) -> tuple[str, Callable[[Path, File, ExitStack], object]]:
     """Return the format's name and its reader, chosen by the file extension. The reader is imported on demand."""
     suffix = path.suffix.lower()
+    if path.is_dir() and suffix != ".zarr" and any(path.rglob("*.parquet")):
+        suffix = ".parquet"
     if suffix in COMPRESSION_SUFFIXES:
         inner_suffix = Path(path.stem).suffix.lower()
         if inner_suffix and inner_suffix not in FORMATS["text"][1].split():

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from stmotif_spark.data.axis import Axis
-from stmotif_spark.data.dataset import Packing
 from stmotif_spark.data.field import Field
+from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import optional
 
@@ -30,7 +30,7 @@ def open_array(path: Path, source: File, stack: ExitStack) -> h5py.Dataset:
             arrays[name] = node
 
     file.visititems(collect_array)
-    requested = (source.variable or "").strip("/")
+    requested = (source.variable_name or "").strip("/")
     matches = [name for name in arrays if f"/{name}".endswith(f"/{requested}")]
     if len(matches) == 1:
         return arrays[matches[0]]

@@ -10,8 +10,8 @@ import numpy as np
 import xarray as xr
 
 from stmotif_spark.data.axis import TIME_NAMES, Axis, normalize_name
-from stmotif_spark.data.dataset import Packing
 from stmotif_spark.data.field import Field
+from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import UserError, optional
 

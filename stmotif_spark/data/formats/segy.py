@@ -13,8 +13,8 @@ import numpy as np
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.axis import Axis
-from stmotif_spark.data.dataset import Packing
 from stmotif_spark.data.field import Field
+from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import optional
 
