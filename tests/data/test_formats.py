@@ -272,7 +272,7 @@ def test_kinds_of_missing_value():
 
 
 def test_a_missing_extra_names_its_install_command(tmp_path, monkeypatch):
-    WRITERS["a.sgy"](tmp_path / "a.sgy", LINE)
-    monkeypatch.setitem(sys.modules, "segyio", None)
-    with pytest.raises(stm.UserError, match=r'pip install "\.\[segy\]"'):
-        stm.read(tmp_path / "a.sgy")
+    WRITERS["a.h5"](tmp_path / "a.h5", LINE)
+    monkeypatch.setitem(sys.modules, "h5py", None)
+    with pytest.raises(stm.UserError, match=r'pip install "\.\[hdf5\]"'):
+        stm.read(tmp_path / "a.h5")

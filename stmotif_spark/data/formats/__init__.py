@@ -19,6 +19,7 @@ FORMATS = {
     "SEG-Y": ("segy.read", ".sgy .segy"),
     "NetCDF": ("labelled.read_netcdf", ".nc .nc4 .cdf .netcdf"),
     "Zarr": ("labelled.read_zarr", ".zarr"),
+    "GRIB": ("grib.read", ".grib .grb .grib2 .grb2"),
     "HDF5": ("hdf5.read", ".h5 .hdf5 .hdf .he5"),
     "NumPy": ("matrices.read_numpy", ".npy .npz"),
     "MATLAB": ("matrices.read_matlab", ".mat"),
@@ -44,4 +45,4 @@ def reader_for(path: Path) -> tuple[str, Callable[[Path, File, ExitStack], objec
             module, function = reader.split(".")
             return name, getattr(importlib.import_module(f"{__name__}.{module}"), function)
     known = " ".join(suffixes for _, suffixes in FORMATS.values()).split()
-    raise UserError(f"its extension names no format that can be read. Rename it to end in one of: {listed(known, 40)}.")
+    raise UserError(f"its extension names no format that can be read. Rename it to end in one of: {listed(known, 50)}.")

@@ -1,4 +1,4 @@
-"""Reads NetCDF files, Zarr stores and DataArrays with xarray."""
+"""Opens NetCDF files, Zarr stores and Datasets with xarray, and finds a variable and its coordinates."""
 
 import json
 import warnings
@@ -9,8 +9,12 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-from stmotif_spark.data.axis import TIME_NAMES, Axis, normalize_name
+from stmotif_spark.data.axis import TIME_NAMES, normalize_name
+from stmotif_spark.data.dataset import check_size
 from stmotif_spark.data.field import Field
+from stmotif_spark.data.formats.cf import from_data_array as from_data_array
+from stmotif_spark.data.formats.cf import place_name
+from stmotif_spark.data.formats.times import decode_axis
 from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import UserError, optional
@@ -18,11 +22,13 @@ from stmotif_spark.errors import UserError, optional
 # Each decoder is switched off by name, because `open_groups` ignores `decode_cf=False`.
 _DECODERS = ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "concat_characters")
 _RAW_OPTIONS: dict[str, Any] = {"cache": False, "chunks": None, **dict.fromkeys(_DECODERS, False)}
+_RAGGED_ATTRIBUTES = {"sample_dimension", "instance_dimension"}
 
 
 def read_netcdf(path: Path, source: File, stack: ExitStack) -> Field:
     netcdf = optional("netCDF4", "netcdf")
-    groups = xr.open_groups(path, engine="netcdf4", **_RAW_OPTIONS)
+    # An engine that is given by name makes xarray import every installed engine, and the one for GRIB is slow to load.
+    groups = xr.open_groups(path, engine=xr.backends.NetCDF4BackendEntrypoint, **_RAW_OPTIONS)
     for group in groups.values():
         stack.enter_context(group)
     with path.open("rb") as file:
@@ -31,10 +37,9 @@ def read_netcdf(path: Path, source: File, stack: ExitStack) -> Field:
     # coordinates, because xarray may have converted them to a wider type.
     if is_classic and path.stat().st_size < sum(array.nbytes for array in groups["/"].data_vars.values()):
         raise UserError("it is shorter than its header says. Copy or download it again.")
-    array = _choose_variable(groups, source)
-    # Cells that were never written hold the default fill value of their type.
-    default_fill = netcdf.default_fillvals.get(array.dtype.str[1:]) if array.dtype.itemsize > 1 else None
-    return from_data_array(array, *([default_fill] if default_fill else []))
+    # Cells that were never written hold the default fill value of their type, unless that is a single byte.
+    default_fills = {kind: fill for kind, fill in netcdf.default_fillvals.items() if not kind.endswith("1")}
+    return _read_variable(groups, source, default_fills)
 
 
 def read_zarr(path: Path, source: File, stack: ExitStack) -> Field:
@@ -46,81 +51,96 @@ def read_zarr(path: Path, source: File, stack: ExitStack) -> Field:
     stack.enter_context(warnings.catch_warnings(action="ignore"))
     root = zarr.open(str(path), mode="r")
     if isinstance(root, zarr.Array):
-        return Field(root, [None] * root.ndim, packing=Packing.from_cf_attributes(root.attrs, root.dtype))
+        return _from_bare_array(root)
     arrays = {name: node for name, node in root.members(max_depth=None) if isinstance(node, zarr.Array)}
     all_dimensions_named = all(
         "_ARRAY_DIMENSIONS" in array.attrs or getattr(array.metadata, "dimension_names", None) or not array.ndim
         for array in arrays.values()
     )
     if all_dimensions_named:
-        groups = xr.open_groups(path, engine="zarr", consolidated=False, **_RAW_OPTIONS)
-        return from_data_array(_choose_variable(groups, source))
-    array = arrays[source.choose(arrays, "array", [name for name, array in arrays.items() if array.ndim > 1])]
-    return Field(array, [None] * array.ndim, packing=Packing.from_cf_attributes(array.attrs, array.dtype))
-
-
-def _choose_variable(groups: dict[str, xr.Dataset], source: File) -> xr.DataArray:
-    """Return the requested variable, with its coordinates decoded and its values as they are stored."""
-    arrays = {}
-    for group_path, group in groups.items():
-        raw_attributes = {name: dict(variable.attrs) for name, variable in group.variables.items()}
-        for name, array in decode_cf(group).data_vars.items():
-            if array.ndim and array.dtype.kind in "biuf":
-                stored = xr.DataArray(group[name].variable, array.coords, name=name, attrs=raw_attributes[name])
-                arrays[f"{group_path}/{name}".lstrip("/")] = stored
-    return arrays[source.choose(arrays, "variable", [name for name, array in arrays.items() if array.ndim > 1])]
-
-
-def decode_cf(dataset: xr.Dataset) -> xr.Dataset:
-    """Apply the CF (Climate and Forecast) conventions. Times that cannot be decoded stay as numbers."""
-    with warnings.catch_warnings(action="ignore"):
-        try:
-            return xr.decode_cf(dataset, decode_coords="all", decode_timedelta=False)
-        except (ValueError, OverflowError):  # Units such as "months since 1960" do not define exact times.
-            return xr.decode_cf(dataset, decode_coords="all", decode_timedelta=False, decode_times=False)
+        groups = xr.open_groups(path, engine=xr.backends.ZarrBackendEntrypoint, consolidated=False, **_RAW_OPTIONS)
+        return _read_variable(groups, source, {})
+    likely = [name for name, array in arrays.items() if array.ndim > 1]
+    return _from_bare_array(arrays[source.choose(arrays, "array", likely)])
 
 
 def from_dataset(dataset: xr.Dataset, source: File) -> Field:
-    return from_data_array(_choose_variable({"": dataset}, source))
+    return _read_variable({"/": dataset}, source, {})
 
 
-def from_data_array(array: xr.DataArray, *fill_values: float) -> Field:
-    """Convert a DataArray without reading its values. `fill_values` apply if it has no `_FillValue` attribute."""
-    axes: list[Axis | None] = [
-        axis_from_coordinate(array[dim]) if dim in array.coords else Axis(str(dim), range(length))
-        for dim, length in array.sizes.items()
-    ]
-    time_dims = [
-        i
-        for i, (dim, axis) in enumerate(zip(array.dims, axes, strict=True))
-        if array[dim].attrs.get("axis") == "T"
-        or normalize_name(dim) in TIME_NAMES
-        or (axis and len(axis) and axis.dated)
-    ]
-    # An auxiliary coordinate of identifiers or dates labels its dimension, if that has only positions. Any other is
-    # kept as a value for each series, unless it varies with time.
-    coordinates = {}
-    for name, coordinate in array.coords.items():
-        if name in array.dims or not coordinate.ndim or not coordinate.size:
-            continue
-        dim_index = array.dims.index(coordinate.dims[0])
-        as_axis = axis_from_coordinate(coordinate) if coordinate.ndim == 1 else None
-        has_unique_names = coordinate.dtype.kind in "OSU" and len(set(coordinate.values.flat)) == coordinate.size
-        can_label = "cf_role" in coordinate.attrs or has_unique_names or (as_axis and as_axis.dated and not time_dims)
-        if as_axis and can_label and isinstance(getattr(axes[dim_index], "values", None), range):
-            axes[dim_index] = as_axis
-        elif not any(array.dims[i] in coordinate.dims for i in time_dims):
-            coordinates[str(name)] = coordinate.variable.set_dims(array.dims).values
-    time_dim = time_dims[0] if len(time_dims) == 1 else None
-    notes = (f"The values are those of '{array.name}'.",) if array.name else ()
-    # Once xarray has scaled the values, the valid range in the attributes no longer applies to them.
-    already_unpacked = array.encoding.keys() & {"scale_factor", "add_offset"}
-    packing = Packing() if already_unpacked else Packing.from_cf_attributes(array.attrs, array.dtype, *fill_values)
-    return Field(array.variable, axes, time_dim, coordinates, packing, notes=notes)
+def _from_bare_array(array: Any) -> Field:
+    packing = Packing.from_cf_attributes(array.attrs, array.dtype)
+    return Field(array, [None] * array.ndim, packing=packing, unit=str(array.attrs.get("units", "")))
 
 
-def axis_from_coordinate(coordinate: xr.DataArray) -> Axis:
-    values, unit = coordinate.values, str(coordinate.attrs.get("units", ""))
-    if values.dtype.kind == "m":
-        values, unit = values / np.timedelta64(1, "s"), "s"
-    return Axis(str(coordinate.name), values, "" if unit.startswith("degree") else unit)
+def _read_variable(groups: dict[str, xr.Dataset], source: File, default_fills: dict[str, float]) -> Field:
+    """Return the requested variable, with its values as they are stored. `default_fills` are by number type."""
+    # Times are decoded later and one coordinate at a time, so that odd units elsewhere in the file do no harm.
+    with warnings.catch_warnings(action="ignore"):
+        decoded = {
+            path: xr.decode_cf(group.copy(), decode_coords="all", decode_times=False, decode_timedelta=False)
+            for path, group in groups.items()
+        }
+    places = {
+        f"{path}/{name}".lstrip("/"): (path, name, array)
+        for path, group in decoded.items()
+        for name, array in group.data_vars.items()
+        if array.ndim and array.dtype.kind in "biuf" and not array.attrs.keys() & _RAGGED_ATTRIBUTES
+    }
+    likely = [key for key, (_, _, array) in places.items() if array.ndim > 1]
+    likely = likely or [key for key, (_, _, array) in places.items() if not _describes_an_axis(array)]
+    path, name, _ = places[source.choose(places, "variable", likely)]
+    variable = groups[path][name].variable
+    named = {reference.rpartition("/")[2] for reference in str(variable.attrs.get("coordinates", "")).split()}
+    # A variable's coordinates may be in its own group or in any group above it. The nearest one of a name applies.
+    parents = sorted((parent for parent in groups if f"{path}/".startswith(f"{parent.rstrip('/')}/")), key=len)
+    coordinates = {
+        key: other.variable
+        for group in map(decoded.__getitem__, parents)
+        for key, other in (*group.coords.items(), *group.data_vars.items())
+        if key != name and (key in group.coords or key in named or _describes_an_axis(other))
+    }
+    fill = default_fills.get(variable.dtype.str[1:])
+    if variable.ndim == 1:
+        variable = _unpack_ragged(variable, fill, coordinates, decoded[path])
+    sizes = variable.sizes.items()
+    fitting = {key: other for key, other in coordinates.items() if other.sizes.items() <= sizes}
+    return from_data_array(xr.DataArray(variable, fitting, name=name, attrs=variable.attrs), source, fill)
+
+
+def _describes_an_axis(array: xr.DataArray) -> bool:
+    """Whether a variable holds times, or the places or names of stations, even if nothing lists it as a coordinate."""
+    is_time = normalize_name(array.name) in TIME_NAMES and (array.ndim == 0 or array.name not in ("t", "T"))
+    return array.ndim < 2 and (is_time or "cf_role" in array.attrs or bool(place_name(array)))
+
+
+def _unpack_ragged(
+    variable: xr.Variable, fill: float | None, coordinates: dict[Any, xr.Variable], group: xr.Dataset
+) -> xr.Variable:
+    """Spread a CF ragged array over (time, station), and put its new time in `coordinates`. Return others unchanged."""
+    for index in group.variables.values():
+        if (index.attrs.get("sample_dimension"),) == variable.dims:
+            station_dim, stations = index.dims[0], np.repeat(np.arange(index.size), index.values.astype(int))
+            break
+        if "instance_dimension" in index.attrs and index.dims == variable.dims:
+            station_dim, stations = index.attrs["instance_dimension"], index.values.astype(int)
+            break
+    else:
+        return variable
+    along_samples = {key: other for key, other in coordinates.items() if other.dims == variable.dims}
+    clocks = [key for key, other in along_samples.items() if decode_axis(key, other.values, other.attrs).dated]
+    if len(clocks) == 1 and str(group.attrs.get("featureType", "timeSeries")).lower() == "timeseries":
+        clock = coordinates.pop(clocks[0])
+        times, rows = np.unique(clock.values[: len(stations)], return_inverse=True)
+        shape = (len(times), group.sizes.get(station_dim, stations.max() + 1))
+        check_size(shape)
+        if len(np.unique(rows * shape[1] + stations)) == len(stations):
+            samples = Packing.from_cf_attributes(variable.attrs, variable.dtype, fill).unpack(variable.values[None])
+            values = np.full(shape, np.nan, samples.dtype)
+            values[rows, stations] = samples[0, : len(stations)]
+            coordinates[clocks[0]] = xr.Variable(clocks[0], times, clock.attrs)
+            return xr.Variable((clocks[0], station_dim), values, {"units": variable.attrs.get("units", "")})
+    raise UserError(
+        "it is a CF ragged array that does not hold at most one value for each station and date. "
+        "Save it as a table with a time, a series and a value in each row."
+    )

@@ -1,22 +1,17 @@
 """Reads NumPy and MATLAB files, whose arrays have no axis names or labels."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 import numpy as np
 
-from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import check_size
 from stmotif_spark.data.field import Field, SliceableArray
 from stmotif_spark.data.formats import hdf5
+from stmotif_spark.data.formats.lazy import LazyArray
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import UserError
-
-if TYPE_CHECKING:
-    import h5py
 
 _MATLAB_NUMERIC_CLASSES = ("double", "single", "int", "uint", "logical")
 
@@ -50,23 +45,14 @@ def _read_npy_shape(file: IO[bytes]) -> tuple[int, ...]:
     return read_header(file)[0]
 
 
-class _TransposedArray:
-    """A lazy transpose of an HDF5 array. MATLAB writes HDF5 with the axes in reverse order."""
-
-    def __init__(self, array: h5py.Dataset) -> None:
-        self.array, self.shape, self.dtype = array, array.shape[::-1], array.dtype
-
-    def __getitem__(self, slices: tuple[slice, ...]) -> Array:
-        values: Array = self.array[slices[::-1]]
-        return values.T
-
-
 def read_matlab(path: Path, source: File, stack: ExitStack) -> Field:
     from scipy.io import matlab
 
     array: SliceableArray
     if matlab.matfile_version(str(path))[0] == 2:  # This is MATLAB's 7.3 format, which is HDF5.
-        array = _TransposedArray(hdf5.open_array(path, source, stack))
+        stored = hdf5.choose_node(hdf5.open_file(path, stack), source)
+        # MATLAB writes HDF5 with the axes in reverse order.
+        array = LazyArray(stored.shape[::-1], stored.dtype, lambda slices: stored[slices[::-1]].T)
     else:
         variables = {name: (shape, kind) for name, shape, kind in matlab.whosmat(path)}
         shapes = {name: shape for name, (shape, kind) in variables.items() if kind.startswith(_MATLAB_NUMERIC_CLASSES)}

@@ -1,117 +1,139 @@
-"""Reads SEG-Y seismic lines and cubes with segyio."""
+"""Reads SEG-Y seismic lines, cubes and gathers."""
 
-from __future__ import annotations
-
-import warnings
-from collections.abc import Callable
 from contextlib import ExitStack
-from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from stmotif_spark.arrays import Array
+from stmotif_spark.arrays import Array, spans
 from stmotif_spark.data.axis import Axis
 from stmotif_spark.data.field import Field
+from stmotif_spark.data.formats.lazy import LazyArray
+from stmotif_spark.data.formats.segy_file import SegyFile
+from stmotif_spark.data.formats.segy_geometry import find_geometry, suggest_bytes
 from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import File
-from stmotif_spark.errors import optional
+from stmotif_spark.errors import UserError, listed
 
-if TYPE_CHECKING:
-    from segyio import SegyFile
-
-# The sample format code is a 16-bit number below 256, so the position of its zero byte shows the byte order.
-_FORMAT_CODE_OFFSET = 3224
-_DEAD_TRACE_CODES = (2, 3)  # These are the trace identification codes for "dead" and "dummy".
-_MAX_GRID_CELLS_PER_TRACE = 20  # Traces on a sparser grid are a crooked line, not a cube.
-
-
-class _TraceGrid:
-    """An array of shape (*grid, samples) that reads its traces on demand.
-
-    `trace_numbers` holds the number of the trace in each grid cell, or -1 where there is none.
-    """
-
-    def __init__(self, file: SegyFile, trace_numbers: Array) -> None:
-        self.file, self.trace_numbers = file, trace_numbers
-        self.shape, self.dtype = (*trace_numbers.shape, len(file.samples)), file.dtype
-
-    def __getitem__(self, slices: tuple[slice, ...]) -> Array:
-        grid, samples = self.trace_numbers[slices[:-1]], slices[-1]
-        # Traces are read in file order, in runs of consecutive numbers. Empty cells sort first and are dropped.
-        cells = np.argsort(grid, axis=None, kind="stable")[np.count_nonzero(grid < 0) :]
-        numbers = grid.ravel()[cells]
-        run_bounds = [0, *(np.flatnonzero(np.diff(numbers) != 1) + 1), len(numbers)]
-        is_one_ordered_run = len(run_bounds) == 2 and np.array_equal(cells, np.arange(grid.size))
-        if is_one_ordered_run and samples == slice(0, self.shape[-1]):
-            traces = self.file.trace.raw[int(numbers[0]) : int(numbers[-1]) + 1]
-        else:
-            traces = np.zeros((grid.size, samples.stop - samples.start), self.dtype)
-            for start, stop in pairwise(sorted({*run_bounds, *range(0, len(numbers), 4096)})):
-                run = self.file.trace.raw[int(numbers[start]) : int(numbers[stop - 1]) + 1]
-                traces[cells[start:stop]] = run[:, samples]
-        return np.reshape(traces, (*grid.shape, -1))
+# The first byte of each 4-byte field of the trace header. The user can move those in `_COORDINATES`.
+_COORDINATES = {"inline": 189, "crossline": 193, "x": 181, "y": 185}
+_LONG_FIELDS = {"record": 9, "channel": 13, "cdp": 21, "offset": 37}
+_SHORT_FIELDS = {"code": 29, "xy_scalar": 71, "delay": 109, "interval": 117, "unit": 203, "time_scalar": 215}
+# Trace identification codes: dead and dummy; time breaks, sweeps and the like; the components of a sensor.
+_DEAD_CODES, _AUXILIARY_CODES, _COMPONENT_CODES = (2, 3), (*range(4, 11), *range(18, 22)), range(11, 18)
+_UNITS = dict(enumerate(("Pa", "V", "mV", "A", "m", "m/s", "m/s2", "N", "W"), 1))
+_CACHED_VALUES = 1 << 16  # Samples are decoded this many at a time, so that they stay in the processor's cache.
 
 
 def read(path: Path, source: File, stack: ExitStack) -> Field:
-    segyio = optional("segyio", "segy")
-    with path.open("rb") as raw:
-        raw.seek(_FORMAT_CODE_OFFSET)
-        endian = "big" if raw.read(1) == b"\0" else "little"
-    with warnings.catch_warnings():
-        warnings.simplefilter("error", UserWarning)  # segyio only warns about an unknown sample format.
-        file = stack.enter_context(segyio.open(path, ignore_geometry=True, endian=endian))
-    file.mmap()
-
-    def read_header(name: str) -> Array:
-        return np.asarray(file.attributes(getattr(segyio.TraceField, name))[:])
-
-    grid_headers = {"inline": read_header("INLINE_3D"), "crossline": read_header("CROSSLINE_3D")}
-    axes, trace_numbers = _geometry(grid_headers, read_header)
-    notes: tuple[str, ...] = (
-        () if len(axes) > 1 else ("The headers give no grid of inlines and crosslines, so traces are one line.",)
-    )
-    dead = (trace_numbers < 0) | np.isin(read_header("TraceIdentificationCode"), _DEAD_TRACE_CODES)[trace_numbers]
-    if dead.any():
-        notes = (*notes, f"{dead.sum():,} dead or absent traces are missing.")
-    time = Axis("time", np.round(np.asarray(file.samples, float), 6), "ms")
+    file = SegyFile(path)
+    moved = {name: byte for name in _COORDINATES if (byte := getattr(source, f"{name}_byte", None))}
+    fields = {name: (byte, "i4") for name, byte in (_COORDINATES | _LONG_FIELDS | moved).items()}
+    headers = file.headers(fields | {name: (byte, "i2") for name, byte in _SHORT_FIELDS.items()})
+    for name, byte in moved.items():
+        if not headers[name].any():
+            raise UserError(f"every trace header holds 0 at byte {byte}. Check `{name}_byte`; the first byte is 1.")
+    dead = np.isin(headers["code"], _DEAD_CODES)
+    traces = _data_traces(headers["code"], source)
+    if dead[traces].all():
+        raise UserError("every trace is marked as dead, at byte 29 of its header. Mark the live ones with 1.")
+    geometry = find_geometry(file, headers, traces, dead)
+    grid, notes = geometry.traces, list(geometry.notes)
+    missing = (grid < 0) | dead[grid]
+    time, shifts = _time_axis(file, headers, grid[~missing], notes)
+    if len(traces) < len(dead):
+        notes.append(f"{len(dead) - len(traces):,} auxiliary traces, or traces of other components, are left out.")
+    if grid.ndim == 1:
+        notes.append(
+            f"The headers give no grid of inlines and crosslines, so traces are one line.{suggest_bytes(file)}"
+        )
+    if missing.any():
+        notes.append(f"{missing.sum():,} dead or absent traces are missing.")
+    coordinates = {}
+    for name in _COORDINATES:
+        values = headers[name][grid]
+        if values[grid >= 0].any() and not any(axis.name == name and len(axis) > 1 for axis in geometry.axes):
+            values = _scaled(values, headers["xy_scalar"][grid]) if name in ("x", "y") else values
+            coordinates[name] = (np.where(grid < 0, np.nan, values) if (grid < 0).any() else values)[..., None]
+    units = np.unique(headers["unit"][grid[~missing]])
     return Field(
-        _TraceGrid(file, trace_numbers),
-        [*axes, time],
-        time_axis=len(axes),
+        _samples(file, grid, shifts, len(time)),
+        [*geometry.axes, time],
+        time_axis=grid.ndim,
+        coordinates=coordinates,
         packing=Packing(mute=True),
-        dead=dead[..., None],
-        notes=notes,
+        dead=missing[..., None],
+        notes=tuple(notes),
+        unit=_UNITS.get(units[0], "") if file.revision and len(units) == 1 else "",
+        is_line=True,
     )
 
 
-def _geometry(grid_headers: dict[str, Array], read_header: Callable[[str], Array]) -> tuple[list[Axis], Array]:
-    """Return the space axes, and the trace number in each cell of their grid (-1 where there is none).
-
-    The grid is inline by crossline, with offset as a third axis if that is needed to give each trace a separate cell.
-    If neither grid fits, the traces form one line.
-    """
-    trace_count = len(grid_headers["inline"])
-    if grid_headers["inline"].any() or grid_headers["crossline"].any():
-        for extra_headers in ((), ("offset",)):
-            grid_headers |= {name: read_header(name) for name in extra_headers}
-            lines = {name: _line_numbers(values) for name, values in grid_headers.items()}
-            shape = tuple(len(line) for line in lines.values())
-            if trace_count <= np.prod(shape, dtype=float) <= _MAX_GRID_CELLS_PER_TRACE * trace_count:
-                trace_numbers = np.full(shape, -1)
-                cells = tuple(np.searchsorted(lines[name], values) for name, values in grid_headers.items())
-                trace_numbers[cells] = np.arange(trace_count)
-                if np.count_nonzero(trace_numbers >= 0) == trace_count:
-                    return [Axis(name, line) for name, line in lines.items()], trace_numbers
-    cdp = read_header("CDP")
-    cdp_is_unique = len(np.unique(cdp)) == trace_count
-    axis = Axis("cdp", cdp) if cdp_is_unique else Axis("trace", np.arange(1, trace_count + 1))
-    return [axis], np.arange(trace_count)
+def _data_traces(codes: Array, source: File) -> Array:
+    """Return the numbers of the traces that are not auxiliary, for one component if the file has several."""
+    left_out = np.isin(codes, _AUXILIARY_CODES)
+    if len(components := np.intersect1d(codes, _COMPONENT_CODES)) > 1:
+        chosen = int(source.choose(map(str, components), "component code"))
+        left_out |= np.isin(codes, components) & (codes != chosen)
+    return np.arange(len(codes)) if left_out.all() else np.flatnonzero(~left_out)
 
 
-def _line_numbers(values: Array) -> Array:
-    """Return the sorted line numbers with skipped ones restored, so that lines across a gap are not neighbours."""
-    used = np.unique(values).astype(np.int64)
-    step = max(int(np.gcd.reduce(np.diff(used))), 1)
-    return np.arange(used[0], used[-1] + 1, step) if (used[-1] - used[0]) // step < 2 * len(used) else used
+def _scaled(values: Array, scalars: Array) -> Array:
+    """Apply SEG-Y scalars: a positive one multiplies, a negative one divides, and zero does nothing."""
+    scaled: Array = values * np.maximum(scalars, 1) / np.maximum(-scalars, 1)
+    return scaled
+
+
+def _time_axis(file: SegyFile, headers: dict[str, Array], live: Array, notes: list[str]) -> tuple[Axis, Array]:
+    """Return a time axis that covers all live traces, and the position on it of each trace's first sample."""
+    stated = np.setdiff1d(headers["interval"][live] % 2**16, 0)  # The interval is an unsigned number.
+    if len(stated) > 1:
+        raise UserError(f"its traces have sample intervals of {listed(stated, 4)} µs. Resample them to one interval.")
+    interval = file.precise_interval if 1e-9 < file.precise_interval < 1e12 else file.interval or stated.sum()
+    if len(stated) and abs(stated[0] - interval) >= 1:
+        notes.append(f"The sample interval is the binary header's {interval:g} µs; the traces say {stated[0]} µs.")
+    # Old files may hold anything in the scalar's bytes, so only the values that the standard allows are applied.
+    scalars = headers["time_scalar"][live]
+    delays = _scaled(headers["delay"][live], scalars * np.isin(np.abs(scalars), (10, 100, 1000, 10_000)))
+    shifts, count, step = np.zeros(len(file.samples), int), file.samples.shape[1], interval / 1000
+    if np.ptp(delays):
+        steps = (delays - delays.min()) / (step or np.nan)
+        if not (np.abs(steps - np.rint(steps)) < 0.01).all():
+            raise UserError(
+                f"its traces start at times ({listed(np.unique(delays), 4)} ms, the delay at byte 109) that are not "
+                "whole sample intervals apart. Resample them to common times."
+            )
+        shifts[live] = np.rint(steps)
+        notes.append("Traces start at different times (byte 109), and are missing outside their own times.")
+    if not interval:
+        notes.append("The headers give no sample interval, so times are sample numbers.")
+        return Axis("time", range(count)), shifts
+    return Axis("time", np.round(delays.min() + step * np.arange(count + shifts.max()), 6), "ms"), shifts
+
+
+def _samples(file: SegyFile, grid: Array, shifts: Array, time_count: int) -> LazyArray:
+    """Return an array of shape (*grid, times) that reads its traces on demand."""
+    is_shifted = shifts.any()
+    dtype = np.result_type(file.dtype, np.float32) if is_shifted else file.dtype
+
+    def read_part(slices: tuple[slice, ...]) -> Array:
+        numbers, times = grid[slices[:-1]].ravel(), slices[-1]
+        shape = (len(numbers), times.stop - times.start)
+        values = np.full(shape, np.nan, dtype) if is_shifted else np.zeros(shape, dtype)
+        present = np.flatnonzero(numbers >= 0)
+        present = present[np.argsort(numbers[present], kind="stable")]  # Traces are read in file order.
+        for shift in np.unique(shifts[numbers[present]]):
+            cells = present[shifts[numbers[present]] == shift]
+            stored = file.samples[:, max(times.start - shift, 0) : max(times.stop - shift, 0)]
+            target = values[:, max(shift - times.start, 0) :][:, : stored.shape[1]]
+            with np.errstate(over="ignore"):  # An IBM float beyond single precision becomes infinite, and so missing.
+                for start, stop in spans(len(cells), max(_CACHED_VALUES // shape[1], 1)):
+                    target[_as_slice(cells[start:stop])] = file.decode(stored[_as_slice(numbers[cells[start:stop]])])
+        return values.reshape(*grid[slices[:-1]].shape, -1)
+
+    return LazyArray((*grid.shape, time_count), dtype, read_part)
+
+
+def _as_slice(positions: Array) -> Array | slice:
+    """Return consecutive positions as a slice, which NumPy reads without a copy."""
+    return slice(positions[0], positions[-1] + 1) if (positions[1:] - positions[:-1] == 1).all() else positions
