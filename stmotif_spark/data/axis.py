@@ -19,6 +19,8 @@ TIME_NAMES = frozenset(
     | {"seconds", "datum", "zeit", "fecha", "twt"}
 )
 LATITUDE_NAMES, LONGITUDE_NAMES = ("latitude", "lat"), ("longitude", "lon", "long", "lng")
+UTC_OFFSET = r"[-+]\d\d?(?::?\d\d)?"
+_DATE_LABEL = re.compile(rf"(\d{{4}}(?:-\d\d){{0,2}})(?:( \d\d(?::\d\d(?::\d\d(?:\.\d+)?)?)?) ?(Z|UTC|{UTC_OFFSET})?)?")
 
 
 def normalize_name(name: object) -> str:
@@ -26,16 +28,32 @@ def normalize_name(name: object) -> str:
     return re.sub(r"\s*[(\[].*[)\]]$", "", str(name).strip()).casefold()
 
 
+def parse_utc_offset(text: str) -> np.timedelta64:
+    """Convert text that matches `UTC_OFFSET`, such as +02, -0330 or +05:45, to a duration."""
+    digits = text[1:].replace(":", "")
+    minutes = 60 * int(digits) if len(digits) <= 2 else 60 * int(digits[:-2]) + int(digits[-2:])
+    return np.timedelta64(-60 * minutes if text[0] == "-" else 60 * minutes, "s")
+
+
 @dataclass(frozen=True, eq=False)
 class Axis:
     """One dimension of the data.
 
     `values` holds numbers, text, datetime64 or cftime dates. It is a range if the file gives only positions.
+    Times with a zone are held in UTC, and `utc_offsets` has the timedelta64 that makes each of them local.
     """
 
     name: str
     values: Array | range
     unit: str = ""
+    utc_offsets: Array | None = None
+
+    @classmethod
+    def from_local_times(cls, name: str, times: Array, utc_offsets: Array | None) -> Axis:
+        """Build an axis from local clock times and their zones. Whole days and months are dates, which have no zone."""
+        if utc_offsets is None or (times == times.astype("M8[D]")).all():
+            return cls(name, times)
+        return cls(name, times - utc_offsets, utc_offsets=utc_offsets)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -46,22 +64,33 @@ class Axis:
         return np.arange(values.start, values.stop, values.step) if isinstance(values, range) else values
 
     @property
+    def local_values(self) -> Array:
+        """The values, with times that have a zone as the local clock showed them."""
+        return self.array if self.utc_offsets is None else self.array + self.utc_offsets
+
+    @property
     def dated(self) -> bool:
         """Whether the values are datetime64 or cftime dates."""
         values = self.values
         return not isinstance(values, range) and (values.dtype.kind == "M" or hasattr(values[0], "calendar"))
 
     def take(self, index: Array | slice) -> Axis:
-        return Axis(self.name, self.values[index] if isinstance(index, slice) else self.array[index], self.unit)
+        values = self.values[index] if isinstance(index, slice) else self.array[index]
+        return Axis(self.name, values, self.unit, None if self.utc_offsets is None else self.utc_offsets[index])
 
     def labels(self) -> pa.Array:
-        """Return the values as Arrow strings. Dates are in ISO 8601, at the coarsest precision that loses nothing."""
+        """Return the values as Arrow strings. Dates are in ISO 8601, at the coarsest precision that loses nothing.
+
+        A time with a zone is its local date and clock time followed by the offset: 2020-06-01 12:00:00+02:00.
+        """
         import pyarrow as pa
 
-        values = self.array
+        values = self.local_values
         if values.dtype.kind == "M":
-            unit = next(u for u in ("D", "s", "ms", "us", "ns") if (values.astype(f"M8[{u}]") == values).all())
-            return pa.array(values.astype(f"M8[{unit}]")).cast(pa.string())
+            units = ("D", "s", "ms", "us", "ns") if self.utc_offsets is None else ("s", "ms", "us", "ns")
+            unit = next(u for u in units if (values.astype(f"M8[{u}]") == values).all())
+            dates = pa.array(values.astype(f"M8[{unit}]")).cast(pa.string())
+            return dates if self.utc_offsets is None else _append_offsets(dates, self.utc_offsets)
         if values.dtype.kind in "iuf":
             return pa.array(values.astype(values.dtype.newbyteorder("="))).cast(pa.string())
         labels = [value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values]
@@ -72,7 +101,8 @@ class Axis:
     def locate(self, low: object, high: object) -> Array:
         """Return the positions from label `low` to label `high`, both included.
 
-        None leaves that end of the range open. A date may be partial, such as 2007-06.
+        None leaves that end of the range open. A date may be partial, such as 2007-06. A time without an offset
+        is in the data's own local time.
         """
         if not self.dated and self.array.dtype.kind not in "iuf":
             first = 0 if low is None else self._position_of(low)
@@ -122,19 +152,41 @@ class Axis:
         if label is None:
             return np.ones(len(self), bool), np.ones(len(self), bool)
         if self.dated:
-            text = str(label).strip().replace("T", " ").removesuffix("Z")
-            if not re.fullmatch(r"\d{4}(-\d\d(-\d\d( \d\d(:\d\d(:\d\d(\.\d+)?)?)?)?)?)?", text):
-                raise UserError(f"'{self.name}' holds dates, and '{label}' is not one. Write it as 2007-06-30.")
-            # Dates are compared as text, padded or cut to the label's length, so 2007-06 matches all of June.
-            padding = "0000-00-00 00:00:00.000000000"
-            dates = np.array([(date + padding[len(date) :])[: len(text)] for date in self.labels().to_pylist()])
-            return dates >= text, dates <= text
+            return self._compare_with_date(str(label))
         try:
             number = float(str(label))
         except ValueError:
             raise UserError(f"'{self.name}' holds numbers, and '{label}' is not one.") from None
         values, tolerance = self.array.astype(np.float64), self._tolerance(number)
         return values >= number - tolerance, values <= number + tolerance
+
+    def _compare_with_date(self, label: str) -> tuple[Array, Array]:
+        if not (match := _DATE_LABEL.fullmatch(re.sub(r"(?<=\d)T", " ", label.strip()))):
+            raise UserError(f"'{self.name}' holds dates, and '{label}' is not one. Write it as 2007-06-30.")
+        text, values = match[1] + (match[2] or ""), self.local_values
+        if zone := match[3]:
+            offset = parse_utc_offset("+00" if zone in ("Z", "UTC") else zone)
+            if self.utc_offsets is not None:
+                values = self.array + offset
+            elif offset and text[10:].strip(" 0:."):  # Local midnight is how a file with a zone writes a whole day.
+                raise UserError(f"'{self.name}' has no time zone, and '{label}' has one. Write it as {text}.")
+        # Dates are compared as text, padded or cut to the label's length, so 2007-06 matches all of June.
+        padding = "0000-00-00 00:00:00.000000000"
+        labels = Axis(self.name, values).labels().to_pylist()
+        dates = np.array([(date + padding[len(date) :])[: len(text)] for date in labels])
+        if self.utc_offsets is not None and not zone and ":" in text and len(set(self.utc_offsets[dates == text])) > 1:
+            both = listed(self.take(np.flatnonzero(dates == text)[[0, -1]]).labels())
+            raise UserError(f"'{self.name}' has {label} twice, because the clocks went back. Write one of: {both}.")
+        return dates >= text, dates <= text
+
+
+def _append_offsets(dates: pa.Array, utc_offsets: Array) -> pa.Array:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    minutes, codes = np.unique(utc_offsets // np.timedelta64(1, "m"), return_inverse=True)
+    suffixes = [f"{'-' if total < 0 else '+'}{abs(total) // 60:02}:{abs(total) % 60:02}" for total in minutes]
+    return pc.binary_join_element_wise(dates, pa.array(suffixes, pa.string()).take(codes), "")
 
 
 def month_and_day(labels: pa.Array | pa.ChunkedArray) -> Array:

@@ -12,7 +12,7 @@ from stmotif_spark.data.axis import TIME_NAMES, Axis, find_name, normalize_name
 from stmotif_spark.data.dataset import Dataset, check_size
 from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import Source
-from stmotif_spark.data.timeline import regular_timeline
+from stmotif_spark.data.timeline import regular_timeline, with_given_times
 from stmotif_spark.errors import UserError, listed
 
 _SLAB_SIZE = 1 << 24  # A large array is read about this many values at a time.
@@ -64,6 +64,7 @@ def to_dataset(raw: Field, source: Source) -> Dataset:
         raise UserError(f"it holds no series: the array's shape is {shape}.")
     time_dim, notes = _find_time_dim(raw, source)
     axes = _axes_with_defaults(raw, time_dim)
+    axes[time_dim] = with_given_times(axes[time_dim], source)
     selection = _selection(axes, time_dim, source)
     axes = [axis.take(index) for axis, index in zip(axes, selection, strict=True)]
     other_dims = [dim for dim in range(len(axes)) if dim != time_dim]

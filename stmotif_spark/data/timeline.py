@@ -1,16 +1,91 @@
-"""Sorting of a time axis, and insertion of the times that a file leaves out."""
+"""Completion of a time axis: times for data that has none, sorting, and the times that a file leaves out."""
 
+import re
 from datetime import timedelta
 
 import numpy as np
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.axis import Axis
+from stmotif_spark.data.sampling import reject_step_change, working_times
+from stmotif_spark.data.source import Source
 from stmotif_spark.errors import UserError, listed
 
 _SECONDS_PER_DAY = 86_400
 # If filling the gaps would lengthen the axis by more than this factor, a typing error is more likely than an outage.
 _MAX_GROWTH_FACTOR = 100
+_MONTHS_PER_UNIT = {"mo": 1, "mon": 1, "month": 1, "quarter": 3, "y": 12, "yr": 12, "year": 12}
+
+
+def with_given_times(axis: Axis, source: Source) -> Axis:
+    """Label a time axis that has only positions with the times that `time_start` and `time_step` give, if any."""
+    if source.time_start is None and source.time_step is None:
+        return axis
+    if source.time_start is None or source.time_step is None:
+        raise UserError("`time_start` and `time_step` go together. Give both, such as 2012-03-01 and 5min.")
+    if not isinstance(axis.values, range):
+        raise UserError(
+            f"it has its own times ('{axis.name}' starts at {axis.labels()[0]}). Remove `time_start` and `time_step`."
+        )
+    start = source.time_start.strip()
+    step = re.fullmatch(r"(\d*\.?\d+(?:e-?\d+)?)?\s*([a-zA-Zµ]*)", source.time_step.strip())
+    # The units m, M and MS are refused, because programs disagree on whether they mean months.
+    if not step or not step[0] or step[2] in ("m", "M", "MS") or not (size := float(step[1] or 1)):
+        raise _unreadable_step(source.time_step)
+    unit, is_number = step[2], re.fullmatch(r"[-+]?\d*\.?\d+", start)
+    months = size * _MONTHS_PER_UNIT.get(unit.lower().removesuffix("s"), 0)
+    try:
+        duration = _parse_duration(size, unit) if unit and not months else None
+    except ValueError:
+        raise _unreadable_step(source.time_step) from None
+    # With a unit, 20120301 is a date. So is 1990, if the step is at least a day.
+    is_coarse = months or (duration is not None and duration >= np.timedelta64(1, "D"))
+    if is_number and not (unit and re.fullmatch(r"[12]\d{3}" + (r"(\d{4})?" if is_coarse else r"\d{4}"), start)):
+        numbers = np.round(float(start) + size * np.arange(len(axis)), 12)
+        return Axis(axis.name, numbers.astype(np.int64) if (numbers % 1 == 0).all() else numbers, unit)
+    first, utc_offset = _parse_start(start)
+    if duration is not None:
+        times = first + duration * np.arange(len(axis))
+    elif months and months % 1 == 0:
+        times = _add_months(first, int(months) * np.arange(len(axis)))
+    else:
+        raise _unreadable_step(source.time_step)
+    return Axis.from_local_times(axis.name, times, None if utc_offset is None else np.full(len(axis), utc_offset))
+
+
+def _unreadable_step(step: str) -> UserError:
+    return UserError(
+        f"`time_step`: '{step}' is not a duration above zero with a clear unit. Write it as 4ms, 5min, 1h, 1 day, "
+        "1 month or 1 year. A plain number needs a `time_start` that is a number too."
+    )
+
+
+def _parse_duration(size: float, unit: str) -> np.timedelta64:
+    import pandas as pd
+
+    unit = {"d": "D", "w": "W", "week": "W", "weeks": "W", "mins": "min"}.get(unit.lower(), unit.lower())
+    nanoseconds = round(size * pd.Timedelta(1, unit).value)
+    # Nanoseconds are used only where they are needed, because they cannot hold dates after the year 2262.
+    return np.timedelta64(nanoseconds, "ns") if nanoseconds % 1000 else np.timedelta64(nanoseconds // 1000, "us")
+
+
+def _parse_start(text: str) -> tuple[Array, np.timedelta64 | None]:
+    """Return the local time that `time_start` gives, as an array of one datetime64, and its offset if it has one."""
+    import pandas as pd
+
+    if pd.isna(start := pd.to_datetime(text, format="ISO8601", errors="coerce")):
+        raise UserError(
+            f"`time_start`: '{text}' is not a number or a date. Write it as 2012-03-01 or 2012-03-01 06:00."
+        )
+    offset = None if start.tzinfo is None else np.timedelta64(start.utcoffset(), "s")
+    return np.array([start.tz_localize(None).to_datetime64()], "M8[us]"), offset
+
+
+def _add_months(dates: Array, counts: Array) -> Array:
+    """Move datetime64 dates by whole months. A day that the new month lacks becomes its last day."""
+    days, months = dates.astype("M8[D]"), dates.astype("M8[M]")
+    last_days = (months + counts + 1).astype("M8[D]") - 1
+    return np.asarray(np.minimum(months + counts + (days - months), last_days) + (dates - days))
 
 
 def regular_timeline(axis: Axis) -> tuple[Axis, Array | None, tuple[str, ...]]:
@@ -32,12 +107,37 @@ def regular_timeline(axis: Axis) -> tuple[Axis, Array | None, tuple[str, ...]]:
         axis = axis.take(sort_order)
         _reject_duplicate_times(axis)
         notes.append("Rows were out of time order, and have been sorted.")
-    elapsed, monthly = _elapsed_time(axis)
+    # Days and months are measured by the local clock, so that a change of the clocks does not move them.
+    is_local = axis.utc_offsets is None or np.diff(axis.local_values).min() >= np.timedelta64(23, "h")
+    clock = Axis(axis.name, axis.local_values if is_local else axis.array)
+    elapsed, monthly = _elapsed_time(clock)
     steps = np.diff(elapsed)
-    typical_step = np.quantile(steps, 0.25, method="lower")
     if not axis.dated and (rollovers := _calendar_rollovers(axis.array)).any():
         notes.append("Times look like calendar codes, so the end of a month or year is no gap.")
-        steps[rollovers] = typical_step
+        steps[rollovers] = np.quantile(steps, 0.25, method="lower")
+    if steps.min() == steps.max():
+        times, positions = clock.array, np.arange(len(axis))
+    else:
+        reject_step_change(axis, steps * (365.25 / 12 * _SECONDS_PER_DAY) if monthly else steps)
+        if not monthly and (working := working_times(axis)) is not None:
+            notes.append("It has working days only, so weekends, short holidays and closed hours are no gaps.")
+            times, positions, is_local = working, np.searchsorted(working, axis.local_values), True
+        else:
+            positions = _positions(axis, steps, notes)
+            times = _fill_gaps(clock.array, elapsed, positions, monthly) if positions[-1] >= len(axis) else clock.array
+    if absent_count := len(times) - len(axis):
+        notes.append(f"{absent_count:,} times absent from the file are missing values.")
+        # A time that is absent from the file takes the offset of the row before it.
+        offsets = None if axis.utc_offsets is None else axis.utc_offsets.repeat(np.diff(positions, append=len(times)))
+        axis = Axis(axis.name, times - offsets if is_local and offsets is not None else times, axis.unit, offsets)
+    elif sort_order is None:
+        return axis, None, tuple(notes)
+    return axis, positions if sort_order is None else positions[np.argsort(sort_order)], tuple(notes)
+
+
+def _positions(axis: Axis, steps: Array, notes: list[str]) -> Array:
+    """Return the position of each row of a sorted axis once its gaps are filled."""
+    typical_step = np.quantile(steps, 0.25, method="lower")
     # Rounded times (0.33, 0.67, 1.00) have slightly unequal steps, so the steps near the typical one are averaged.
     mean_step = steps[(steps < 1.5 * typical_step) & (steps > 0.6 * typical_step)].mean()
     ratios = steps / mean_step
@@ -52,13 +152,7 @@ def regular_timeline(axis: Axis) -> tuple[Axis, Array | None, tuple[str, ...]]:
         raise UserError(
             f"'{axis.name}' jumps from {before} to {after}, far more than it covers. Mend that, or `select` one side."
         )
-    positions = np.append(0, np.cumsum(step_counts.astype(np.int64)))
-    if absent_count := positions[-1] + 1 - len(axis):
-        notes.append(f"{absent_count:,} times absent from the file are missing values.")
-        axis = Axis(axis.name, _fill_gaps(axis.array, elapsed, positions, monthly), axis.unit)
-    elif sort_order is None:
-        return axis, None, tuple(notes)
-    return axis, positions if sort_order is None else positions[np.argsort(sort_order)], tuple(notes)
+    return np.append(0, np.cumsum(step_counts.astype(np.int64)))
 
 
 def _reject_duplicate_times(sorted_axis: Axis) -> None:
@@ -67,7 +161,8 @@ def _reject_duplicate_times(sorted_axis: Axis) -> None:
         labels = dict.fromkeys(sorted_axis.take(np.flatnonzero(duplicates)[:1000]).labels().to_pylist())
         raise UserError(
             f"'{sorted_axis.name}' repeats {listed(labels, 5)}. Remove the repeats or, if a row is one value of one "
-            "series, set `columns: {time: …, series: …, value: …}`."
+            "series, set `columns: {time: …, series: …, value: …}`. If the clocks went back, give the times their "
+            "zone, as in 2020-10-25 02:00+01:00."
         )
 
 
@@ -117,9 +212,7 @@ def _fill_gaps(values: Array, elapsed: Array, positions: Array, monthly: bool) -
     starts = filled[in_gap]
     offsets = np.interp(all_positions[in_gap], positions, elapsed) - elapsed[previous_row[in_gap]]
     if values.dtype.kind == "M" and monthly:
-        month = starts.astype("M8[M]") + np.rint(offsets).astype(np.int64)
-        last_day = (month + 1).astype("M8[D]") - 1
-        filled[in_gap] = np.minimum(month + (starts - starts.astype("M8[M]")), last_day)
+        filled[in_gap] = _add_months(starts, np.rint(offsets).astype(np.int64))
     elif values.dtype.kind == "M":
         filled[in_gap] = starts + np.rint(offsets * 1e6).astype("m8[us]")
     elif values.dtype.kind == "f":

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from stmotif_spark.data.source import File
-from stmotif_spark.data.tables.layout import HEADER_SEARCH_ROWS, find_header
+from stmotif_spark.data.tables.header import HEADER_SEARCH_ROWS, find_header
 from stmotif_spark.data.tables.table import Table
 from stmotif_spark.errors import optional
 
@@ -23,8 +23,8 @@ def read(path: Path, source: File, stack: ExitStack) -> Table:
         cells = rows[row][first_column:]
         return [str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip() for cell in cells]
 
-    header = find_header([row_as_text(row) for row in range(min(len(rows), HEADER_SEARCH_ROWS))], source.header)
-    frame = pd.DataFrame(rows[header.start :], dtype=object).iloc[:, first_column:]
+    header = find_header([row_as_text(row) for row in range(min(len(rows), HEADER_SEARCH_ROWS))], source)
+    frame = pd.DataFrame(rows[header.start :], range(header.start, len(rows)), dtype=object).iloc[:, first_column:]
     frame = frame.where(frame != "").infer_objects()
     return Table.from_header(
         frame, header, source.decimal, lambda row_numbers: [row_as_text(row) for row in row_numbers]

@@ -1,6 +1,6 @@
 """A table as it was read, before its columns are identified as times, series names or values."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,6 +11,7 @@ import pandas as pd
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.axis import find_name
 from stmotif_spark.data.tables.cells import as_text, to_numbers
+from stmotif_spark.data.tables.units import column_unit
 from stmotif_spark.errors import UserError
 
 # A function that takes row numbers in a file and returns the unparsed cells of those rows.
@@ -25,6 +26,8 @@ class Header:
     start: int  # This is the index of the first row of data.
     width: int  # This is the number of cells in a row of data.
     zero_padded_columns: frozenset[int]  # These columns hold codes with leading zeros, such as 007.
+    number_columns: list[int]  # These are the leading columns that hold numbers.
+    units: list[str]  # These are the cells of the row of units, if there is one.
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,9 @@ class Table:
     has_row_names: bool  # If true, the first column labels the rows.
     decimal: str | None = None
     read_raw_rows: RawRowReader | None = None  # Only text files and spreadsheets have one.
+    units: Sequence[str] = ()  # These are the cells of the row of units, if there is one.
+    missing_words: tuple[str, ...] = ()  # These are the user's own words for a missing value.
+    partition_columns: Sequence[int] = ()  # These come from folder names, so they never hold values.
 
     @classmethod
     def from_header(cls, frame: pd.DataFrame, header: Header, decimal: str | None, read_raw_rows: RawRowReader) -> Self:
@@ -42,9 +48,8 @@ class Table:
         while len(names) > 1 and not names[-1] and frame.iloc[:, len(names) - 1].isna().all():
             names.pop()  # A separator at the end of each row produces an empty, unnamed column.
         frame = frame.iloc[:, : len(names)] if len(names) < frame.shape[1] else frame
-        frame.index += header.start  # This is done in place, because a new frame costs time for each column.
         has_row_names = any(names) and names[0] in ("", "Unnamed: 0")
-        return cls(frame, names, has_row_names, decimal, read_raw_rows)
+        return cls(frame, names, has_row_names, decimal, read_raw_rows, header.units)
 
     @classmethod
     def from_frame(cls, frame: pd.DataFrame) -> Self:
@@ -90,15 +95,26 @@ class Table:
     def without(self, rows: Array) -> Self:
         return replace(self, frame=self.frame.drop(self.frame.index[rows])) if len(rows) else self
 
+    def common_unit(self, columns: list[int]) -> str:
+        """Return the unit that the header or the row of units gives to every one of `columns`, or an empty string."""
+        units = (column_unit(self.names[i], self.units[i] if i < len(self.units) else "") for i in columns)
+        first = next(units)
+        return first if first and all(unit == first for unit in units) else ""
+
+    def parse(self, column: int, rows: int | None = None) -> tuple[Array, Array]:
+        """Return the first `rows` cells as floats, and a mask of those that are neither numbers nor missing."""
+        cells = self.frame.iloc[:rows, column]
+        if self.is_numeric[column]:
+            return cells.to_numpy(float, na_value=np.nan), np.zeros(len(cells), bool)
+        return to_numbers(cells, self.decimal, self.missing_words)
+
     def numbers(self, column: int, *, required: bool = True) -> Array | None:
         """Return the column as floats, or raise a `UserError` at the first cell that is neither a number nor missing.
 
         If `required` is false, a column that holds only text gives None instead.
         """
         cells = self.frame.iloc[:, column]
-        if self.is_numeric[column]:
-            return np.asarray(cells.to_numpy(float, na_value=np.nan))
-        values, invalid = to_numbers(cells, self.decimal)
+        values, invalid = self.parse(column)
         if not invalid.any():
             return values
         if not required and np.isnan(values).all():
@@ -108,5 +124,5 @@ class Table:
         row = int(invalid.argmax())
         raise UserError(
             f"{self.place(row, column)}: '{as_text(cells).iloc[row]}' is not a number. "
-            "Mend it, or leave the cell empty if the value is missing."
+            "Mend it or, if it marks a missing value, list it under `missing`."
         )
