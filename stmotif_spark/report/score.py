@@ -1,6 +1,5 @@
 """Precision, recall and F1 against known occurrences, by the rules of the TSMD benchmark."""
 
-import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -9,16 +8,11 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.data.load import opened_table
-from stmotif_spark.data.source import File
-from stmotif_spark.data.tables.cells import as_text, to_numbers
 from stmotif_spark.engine.selection import Row
-from stmotif_spark.errors import UserError, listed
+from stmotif_spark.errors import UserError
 from stmotif_spark.report.coverage import coverage
 from stmotif_spark.report.field_view import FieldView
-from stmotif_spark.report.labels import Labels
-
-TRUTH_COLUMNS = ("motif", "series", "time", "length")
+from stmotif_spark.report.truth import read_truth
 
 
 def score_configs(
@@ -27,7 +21,8 @@ def score_configs(
     """A row of scores for each configuration, best first."""
     if not 0 < threshold <= 1 or (top is not None and top < 1):
         raise UserError("the threshold must be above 0 and at most 1, and the number of findings at least 1.")
-    truth = read_truth(given, view.labels)
+    sweeps = [run["sweep"] for run in view.store.runs() if "sweep" in run]  # Results in memory record no sweep.
+    truth = read_truth(given, view.labels, sweeps[-1]["input"].get("dates") if sweeps else None)
     top, rows = top or truth["motif"].nunique(), []
     for config in configs:
         members = view.members(config, view.scored_findings(config, top)).rename(columns={"finding": "motif"})
@@ -37,7 +32,7 @@ def score_configs(
 
 
 def score_sets(found: pd.DataFrame, truth: pd.DataFrame, threshold: float = 0.5) -> tuple[float, float, float]:
-    """Precision, recall and F1, each a mean over the true sets. Both tables have the TRUTH_COLUMNS."""
+    """Precision, recall and F1, each a mean over the true sets. Both tables have the columns of a truth."""
     if found.empty:
         return 0.0, 0.0, 0.0
     # The series are laid end to end, so that occurrences in different series cannot overlap.
@@ -85,35 +80,3 @@ def _precision_and_recall(found: Array, truth: Array, threshold: float) -> tuple
             axis=1
         )
     return float(hits[0] / found.shape[1]), float(hits[1] / truth.shape[1])
-
-
-def read_truth(given: str | Path | pd.DataFrame, labels: Labels) -> pd.DataFrame:
-    """Read a file or a DataFrame. `series` and `time` are positions if they are numbers, and labels if they are not."""
-    named = isinstance(given, str | Path)
-    with opened_table(File(path=str(given)) if named else File(), None if named else given) as table:
-        table = table.without(table.empty_rows())
-        if absent := [name for name in TRUTH_COLUMNS if name not in map(str.casefold, table.names)]:
-            raise UserError(
-                f"a truth table has the columns {listed(TRUTH_COLUMNS)}, and this one lacks {listed(absent)}."
-            )
-        if table.frame.empty:
-            raise UserError("it lists no occurrence.")
-        truth = pd.DataFrame({"motif": as_text(table.frame.iloc[:, table.column("motif", "truth")])})
-        known = {"series": labels.series["label"], "time": labels.times, "length": labels.times[:0]}
-        for name, (low, high) in {
-            "series": (0, math.prod(labels.shape[1:]) - 1),
-            "time": (0, labels.shape[0] - 1),
-            "length": (1, labels.shape[0]),
-        }.items():
-            cells = table.frame.iloc[:, column := table.column(name, "truth")]
-            numbers, is_text = to_numbers(cells, table.decimal)
-            if is_text.all():
-                numbers = pd.Index(known[name].to_pandas()).get_indexer(as_text(cells))
-            if (bad := ~((numbers >= low) & (numbers <= high) & (numbers % 1 == 0))).any():
-                found = as_text(cells).iloc[bad.argmax()]
-                raise UserError(
-                    f"{table.place(int(bad.argmax()), column)}: '{found}' is neither a whole number from {low} to "
-                    f"{high} nor one of the data's labels."
-                )
-            truth[name] = numbers.astype(int)
-        return truth

@@ -91,3 +91,47 @@ def test_muscle_activation(shared):
     found = stm.sets(shared / "data/muscle_activation.csv", method="motiflets", window=300, sets=2)
     assert found.score(truth).f1.item() > 0.5
     assert np.all(np.diff(np.sort(found.members.time)) >= 300)
+
+
+def planted(index, columns=("other", "well"), **keys):
+    """Return the results for a planted motif in series 1, and its truth in positions."""
+    values, truth = stm.generate(motifs=1, length=20, occurrences=5)
+    frame = pd.DataFrame({columns[0]: 0, columns[1]: values[:, 0]}, index(len(values)))
+    return stm.sets(stm.read(frame, **keys), method="stomp", window=20), truth.assign(series=1), frame.index
+
+
+def test_a_truth_with_numeric_labels():
+    found, truth, years = planted(lambda count: pd.RangeIndex(5000, 5000 + count), ("773869", "007"))
+    assert found.score(truth.assign(series=7, time=years[truth.time])).f1.item() == found.score(truth).f1.item() == 1
+
+
+def test_a_truth_that_may_be_positions_or_labels():
+    found, truth, _ = planted(lambda count: pd.RangeIndex(count), ("1", "2"))
+    with pytest.raises(stm.UserError, match=r"`series_position` .* `series_label`"):
+        found.score(truth)
+    assert found.score(truth.rename(columns={"series": "series_position"})).f1.item() == 1
+    assert found.score(truth.assign(series_label=2)).f1.item() == 1
+
+
+def test_a_truth_with_dates_in_any_form():
+    found, truth, dates = planted(lambda count: pd.date_range("2000-01-01", periods=count))
+    for form in ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d %b %Y", "%Y%m%d", "%Y-%m-%dT00:00"):
+        assert found.score(truth.assign(time=dates[truth.time].strftime(form))).f1.item() == 1
+    with pytest.raises(stm.UserError, match="Write the dates as"):
+        found.score(truth.assign(time="01/02/2000"))
+
+
+def test_a_truth_follows_the_datas_date_order(tmp_path):
+    values, _ = stm.generate(motifs=1, length=20, occurrences=5)
+    pd.DataFrame(values, pd.date_range("2000-01-01", periods=len(values))).to_parquet(tmp_path / "a.parquet")
+    source = {"path": tmp_path / "a.parquet", "dates": "day-first"}
+    sweep = {"input": source, "analysis": "sets", "grid": {"method": "stomp", "window": 20}}
+    found = stm.sweep(sweep, output=tmp_path / "out", master="none")
+    truth = table([(31, 51)])
+    assert found.score(truth.assign(time="01/02/2000")).equals(found.score(truth))
+
+
+def test_a_truth_with_or_without_the_datas_offset():
+    found, truth, times = planted(lambda count: pd.date_range("2020-06-01", periods=count, freq="h", tz="Asia/Tokyo"))
+    for given_times in (times, times.tz_localize(None), times.tz_convert("UTC")):
+        assert found.score(truth.assign(time=given_times[truth.time])).f1.item() == 1
