@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from stmotif_spark.engine.runner import Runner, ThreadRunner
 from stmotif_spark.errors import UserError, counted
 from stmotif_spark.spark.java import INSTALL_ADVICE, java_problem
+from stmotif_spark.spark.jvm import has_jvm
 from stmotif_spark.spark.runner import SparkRunner
-from stmotif_spark.spark.session import has_jvm
 from stmotif_spark.threads import core_count
 
 if TYPE_CHECKING:

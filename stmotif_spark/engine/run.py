@@ -88,7 +88,7 @@ def _add_to_folder(
         if not runner.in_process and (example := analysis.warm_up(missing)):
             compile_once(repr((analysis.name, example[0])), partial(warm_up_kernels, analysis, *example))
         record = RunRecord(writer, sweep, facts, started)
-        runner.share(plan.arrays)
+        runner.share(plan.arrays, lambda: writer.folder.staging / writer.new_step())
         task_size, staging = sweep.options["task_size"], writer.folder.staging
         steps = run_steps(plan.jobs, runner, schemas, task_size, staging, writer.new_step, show_progress)
         commit = partial(_commit, writer, record, sweep, schemas, runner.cores)

@@ -4,19 +4,20 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from itertools import chain
-from threading import Event
+from threading import Event, Lock
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.engine.tasks import Envelope, JobError, TaskResult, TaskSpec
 from stmotif_spark.errors import RunError
-from stmotif_spark.storage import redact
+from stmotif_spark.storage import Location, redact
 from stmotif_spark.threads import core_count, in_background
 from stmotif_spark.tiles import Tiles
 
 ShowProgress = Callable[[float], None]  # gets the share of the work that is done, from 0 to 1
+NewStagingFile = Callable[[], Location]  # names a file in the output folder's staging area, which all machines see
 
 
 class Runner(AbstractContextManager["Runner"], ABC):
@@ -26,7 +27,7 @@ class Runner(AbstractContextManager["Runner"], ABC):
     smallest_task: int = 1  # less work than this, in the units of `Job.size`, is not worth another core
 
     @abstractmethod
-    def share(self, arrays: Mapping[str, Array]) -> None:
+    def share(self, arrays: Mapping[str, Array], new_staging_file: NewStagingFile | None = None) -> None:
         """Make the plan's arrays available to tasks. The methods below work only after this."""
 
     @property
@@ -51,7 +52,7 @@ class ThreadRunner(Runner):
     def __exit__(self, *exception: object) -> None:
         self._tiles: dict[str, Tiles] = {}
 
-    def share(self, arrays: Mapping[str, Array]) -> None:
+    def share(self, arrays: Mapping[str, Array], new_staging_file: NewStagingFile | None = None) -> None:
         self._tiles = {name: Tiles(array) for name, array in arrays.items()}
 
     @property
@@ -61,7 +62,7 @@ class ThreadRunner(Runner):
     def run(self, spec: TaskSpec, show_progress: ShowProgress | None) -> TaskResult:
         threads, batch_run = min(self.cores, spec.batch.partitions), _BatchRun(spec, self._tiles)
         try:
-            with _limit_blas_threads(spec.threads) if threads > 1 else nullcontext():
+            with _BLAS_LIMIT.at(spec.threads) if threads > 1 else nullcontext():
                 for stage in range(spec.batch.stages):
                     batch_run.run_stage(stage, threads, show_progress)
         except JobError as error:
@@ -113,9 +114,30 @@ class _BatchRun:
             raise
 
 
-def _limit_blas_threads(threads: int) -> AbstractContextManager[object]:
-    """If each task's linear algebra also used every core, tasks in parallel would be slower than in turn."""
-    from threadpoolctl import threadpool_limits
+class _BlasLimit:
+    """If each task's linear algebra also used every core, tasks in parallel would be slower than in turn.
 
-    limits: AbstractContextManager[object] = threadpool_limits(threads, "blas")
-    return limits
+    The limit applies to the whole process. Where runs overlap, the first one sets it and the last one lifts it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._runs, self._limit = Lock(), 0, ExitStack()
+
+    @contextmanager
+    def at(self, threads: int) -> Iterator[None]:
+        from threadpoolctl import threadpool_limits
+
+        with self._lock:
+            if not self._runs:
+                self._limit.enter_context(threadpool_limits(threads, "blas"))
+            self._runs += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._runs -= 1
+                if not self._runs:
+                    self._limit.close()
+
+
+_BLAS_LIMIT = _BlasLimit()

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 import gc
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import TYPE_CHECKING
 from zipimport import zipimporter
-
-import numpy as np
 
 from stmotif_spark.arrays import Array
 from stmotif_spark.engine.tasks import Envelope, TaskResult, TaskSpec
@@ -17,14 +14,9 @@ from stmotif_spark.errors import UserError
 from stmotif_spark.spark.packets import Packet, PacketJoiner, to_packets
 from stmotif_spark.tiles import Tiles
 
-if TYPE_CHECKING:
-    from pyspark import Broadcast
-
-    SharedArray = Broadcast[Array] | str  # a broadcast, or the name of a file that Spark distributes
-
 
 def run_task(
-    spec: TaskSpec, stage: int, partition: int, records: Iterable[tuple[int, Packet]], shared: Mapping[str, SharedArray]
+    spec: TaskSpec, stage: int, partition: int, records: Iterable[tuple[int, Packet]], load: Callable[[str], Array]
 ) -> Iterator[tuple[int, Packet]]:
     """Records are (partition, packet) pairs.
 
@@ -40,7 +32,7 @@ def run_task(
         else:
             yield partition, packet
     assert not joiner.incomplete, "Spark delivers all of a task's output or none"
-    tiles = cache(lambda name: Tiles(_load(shared[name])))
+    tiles = cache(lambda name: Tiles(load(name)))
     for number, item in enumerate(spec.run(stage, partition, inbox, tiles)):
         if isinstance(item, TaskResult):
             _speed_up_later_tasks()
@@ -71,11 +63,3 @@ def _speed_up_later_tasks() -> None:
     for entry, finder in list(sys.path_importer_cache.items()):
         if isinstance(finder, zipimporter):
             del sys.path_importer_cache[entry]  # Python makes it again if an import needs it
-
-
-def _load(shared: SharedArray) -> Array:
-    if not isinstance(shared, str):
-        return shared.value
-    from pyspark import SparkFiles
-
-    return np.asarray(np.load(SparkFiles.get(shared), mmap_mode="r"))  # all workers of an executor map one file

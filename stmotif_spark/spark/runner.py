@@ -6,41 +6,42 @@ import pickle
 import re
 import sys
 import uuid
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import wait
-from contextlib import ExitStack, suppress
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
+from threading import Lock
 from typing import TYPE_CHECKING, Any, Self
 
-import numpy as np
-
 from stmotif_spark.arrays import DERIVED_BYTES, Array
-from stmotif_spark.engine.runner import Runner, ShowProgress
+from stmotif_spark.engine.runner import NewStagingFile, Runner, ShowProgress
 from stmotif_spark.engine.tasks import TaskResult, TaskSpec
 from stmotif_spark.errors import RunError
+from stmotif_spark.spark.array_file import ArrayFile, array_file
+from stmotif_spark.spark.cleanup import deleted_after_crash
+from stmotif_spark.spark.masters import is_local
 from stmotif_spark.spark.packets import Packet, PacketJoiner
-from stmotif_spark.spark.session import is_local, spark_context
-from stmotif_spark.storage import redact
+from stmotif_spark.spark.session import spark_context
+from stmotif_spark.storage import Location, redact
 from stmotif_spark.threads import in_background
 from stmotif_spark.version import __version__, source_digest
 
 if TYPE_CHECKING:
     from pyspark import RDD, Broadcast
 
-    from stmotif_spark.spark.executor import SharedArray
     from stmotif_spark.spark.session import Spark
 
 Record = tuple[int, Packet]
 
+_PYTHON_SETTING = Lock()  # sweeps on several threads may share a context, which has one setting for the workers' Python
+
 
 class SparkRunner(Runner):
-    """On exit it releases its broadcasts, and stops Spark only if it started it."""
+    """On exit it releases the shared arrays, and stops Spark only if it started it."""
 
     in_process = False
 
     def __init__(self, given: Spark | None, master: str | None) -> None:
         self._given, self._master, self._stack = given, master, ExitStack()
-        self._shared: dict[str, SharedArray] = {}
 
     def __enter__(self) -> Self:
         self._starting = self._stack.enter_context(spark_context(self._given, self._master))
@@ -49,15 +50,14 @@ class SparkRunner(Runner):
     def __exit__(self, *exception: Any) -> None:
         self._stack.__exit__(*exception)
 
-    def share(self, arrays: Mapping[str, Array]) -> None:
+    def share(self, arrays: Mapping[str, Array], new_staging_file: NewStagingFile | None = None) -> None:
         self._context = context = self._starting.result()
         self._is_local = is_local(context.master)
-        if self._is_local:  # this interpreter is the only one that is sure to have the package
-            self._stack.callback(setattr, context, "pythonExec", context.pythonExec)
-            context.pythonExec = sys.executable
-        self._shared = {name: self._share(array) for name, array in arrays.items()}
         if not self._is_local:  # until an executor has registered and run a task, there are no cores to count
             self._collect(context.parallelize([], 1).mapPartitionsWithIndex(_task_function(None, 0, {})), 1, None)
+        large = {name: array for name, array in arrays.items() if array.nbytes > DERIVED_BYTES}
+        self._broadcasts = {name: self._broadcast(array) for name, array in arrays.items() if name not in large}
+        self._array_file = self._write_file(large, new_staging_file) if large else None
 
     @property
     def cores(self) -> int:
@@ -70,34 +70,45 @@ class SparkRunner(Runner):
         from pyspark import cloudpickle
 
         partitions, stages = spec.batch.partitions, spec.batch.stages
-        pickled_spec = cloudpickle.dumps(spec)
+        pickled_work = cloudpickle.dumps((spec, self._array_file))
         rdd: RDD[Record] = self._context.parallelize([], partitions)
-        for stage in range(stages):
-            rdd = rdd.partitionBy(partitions, int) if stage else rdd
-            rdd = rdd.mapPartitionsWithIndex(_task_function(pickled_spec, stage, self._shared))
+        with self._workers_python():
+            for stage in range(stages):
+                rdd = rdd.partitionBy(partitions, int) if stage else rdd
+                rdd = rdd.mapPartitionsWithIndex(_task_function(pickled_work, stage, self._broadcasts))
+            rdd.id()  # this makes PySpark send the last stage's function, and the name of its Python, to the JVM
         records = self._collect(rdd, partitions * stages, show_progress)
         if stages > 1:
             rdd.cleanShuffleDependencies()
         joiner = PacketJoiner()
         return TaskResult.combine(result for _, packet in records for result in joiner.add(packet))
 
-    def _share(self, array: Array) -> SharedArray:
-        """Each Python worker holds its own copy of a broadcast, so a large array is sent as a file."""
-        if array.nbytes <= DERIVED_BYTES:
-            broadcast = self._context.broadcast(array)
-            self._stack.callback(_destroy, broadcast)
-            return broadcast
+    def _broadcast(self, array: Array) -> Broadcast[Array]:
+        broadcast = self._context.broadcast(array)
+        self._stack.callback(_destroy, broadcast)
+        return broadcast
+
+    def _write_file(self, arrays: Mapping[str, Array], new_staging_file: NewStagingFile | None) -> ArrayFile:
         from pyspark import SparkFiles
 
-        # Spark deletes this folder when it stops. Until then an added file must stay, as new executors fetch it.
-        file = Path(SparkFiles.getRootDirectory(), *([] if self._is_local else ["stmotif"]), f"{uuid.uuid4().hex}.npy")
-        file.parent.mkdir(exist_ok=True)
-        np.save(file, array)
-        if self._is_local:
-            self._stack.callback(file.unlink, missing_ok=True)
+        if self._is_local:  # Spark deletes this folder when it stops, even if this process was killed
+            file = Location(SparkFiles.getRootDirectory()) / f"stmotif-{uuid.uuid4().hex}"
         else:
-            self._context.addFile(str(file))
-        return file.name
+            assert new_staging_file, "a sweep on Spark has an output folder"
+            file = new_staging_file()
+            self._stack.enter_context(deleted_after_crash(file))
+        return self._stack.enter_context(array_file(file, arrays))
+
+    @contextmanager
+    def _workers_python(self) -> Iterator[None]:
+        """In local mode, RDDs that are defined here use this interpreter, which is sure to have the package."""
+        with _PYTHON_SETTING:
+            callers_python = self._context.pythonExec
+            self._context.pythonExec = sys.executable if self._is_local else callers_python
+            try:
+                yield
+            finally:
+                self._context.pythonExec = callers_python
 
     def _collect(self, rdd: RDD[Record], tasks: int, show_progress: ShowProgress | None) -> list[Record]:
         group = f"stmotif-{uuid.uuid4().hex[:8]}"
@@ -131,7 +142,7 @@ def _destroy(broadcast: Broadcast[Array]) -> None:
 
 
 def _task_function(
-    pickled_spec: bytes | None, stage: int, shared: Mapping[str, SharedArray]
+    pickled_work: bytes | None, stage: int, broadcasts: Mapping[str, Broadcast[Array]]
 ) -> Callable[[int, Iterable[Record]], Iterable[Record]]:
     """Spark pickles the returned function by value, so it can report an executor that lacks this package."""
     expected = f"{__version__} ({source_digest()})"
@@ -150,7 +161,15 @@ def _task_function(
             )
         from stmotif_spark.spark.executor import run_task
 
-        return run_task(pickle.loads(pickled_spec), stage, partition, records, shared) if pickled_spec else records
+        if pickled_work is None:
+            return records
+        spec, file = pickle.loads(pickled_work)
+
+        def load(name: str) -> Array:
+            array: Array = broadcasts[name].value if name in broadcasts else file.load(name)
+            return array
+
+        return run_task(spec, stage, partition, records, load)
 
     return run
 

@@ -1,24 +1,23 @@
-"""Starts Spark without log noise, and stops it without leaving processes or files behind."""
+"""Gives each sweep a Spark context: the caller's, or one that is started quietly and stopped after its last sweep."""
 
 from __future__ import annotations
 
 import logging
 import os
-import re
-import subprocess
 import sys
 import tempfile
-import time
 import warnings
 from collections.abc import Iterator
-from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from threading import Lock
 from typing import IO, TYPE_CHECKING
 
-from stmotif_spark.errors import RunError, UserError
-from stmotif_spark.storage import redact
-from stmotif_spark.threads import core_count, in_background
+from stmotif_spark.errors import UserError
+from stmotif_spark.spark import jvm
+from stmotif_spark.spark.masters import check_master, is_local, with_retries
+from stmotif_spark.threads import in_background
 
 if TYPE_CHECKING:
     from py4j.java_gateway import JavaGateway
@@ -34,37 +33,99 @@ SETTINGS = {
     "spark.log.level": "ERROR",
     "spark.locality.wait": "0",  # no task has data on a particular host
 }
-# The JVM only passes bytes on and is short-lived, so the optimising compiler and concurrent collector never pay.
-_LOCAL_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:-UsePerfData"
 
 
-def has_jvm() -> bool:
-    """Whether this process is already connected to a JVM, as it is under spark-submit or with an active session."""
-    pyspark = sys.modules.get("pyspark")
-    return "PYSPARK_GATEWAY_PORT" in os.environ or (pyspark is not None and pyspark.SparkContext._gateway is not None)
+class _OwnSession:
+    """The context that this package started, if any. A process can have only one, so concurrent sweeps share it."""
+
+    context: Future[SparkContext]
+    master: str
+
+    def __init__(self) -> None:
+        self.lock = Lock()  # it is held while the context stops, so a sweep that starts just then gets a new one
+        self.sweeps = 0
+        self._stack = ExitStack()
+
+    def join(self, master: str | None) -> Future[SparkContext]:
+        """Count one more sweep, and start the context if this is the first. The caller holds the lock."""
+        if self.sweeps:
+            check_master(master, self.master, "a sweep on another thread", "Leave out `master`, or wait for it.")
+        else:
+            self.master = _master_of_new_context(master)
+            self.context = self._stack.enter_context(_new_context(self.master))
+        self.sweeps += 1
+        return self.context
+
+    def leave(self) -> None:
+        with self.lock:
+            self.sweeps -= 1
+            if not self.sweeps:
+                self._stack.close()
+
+
+_OWN_SESSION = _OwnSession()
 
 
 @contextmanager
 def spark_context(given: Spark | None, master: str | None) -> Iterator[Future[SparkContext]]:
-    """A future of the given or active context, which is left running, or of a new one, which is stopped on exit."""
+    """A future of the caller's given or active context, which is left running, or else of this package's own."""
+    with ExitStack() as stack:
+        with _OWN_SESSION.lock:
+            if callers := _callers_context(given, master):
+                context = in_background(lambda: callers)
+            else:
+                context = _OWN_SESSION.join(master)
+                stack.callback(_OWN_SESSION.leave)
+        yield context
+
+
+def _callers_context(given: Spark | None, master: str | None) -> SparkContext | None:
     from pyspark import SparkContext
 
-    if running := getattr(given, "sparkContext", given) or SparkContext._active_spark_context:
-        if not isinstance(running, SparkContext):
-            raise UserError("`spark` must be a classic SparkSession or a SparkContext: Spark Connect has no RDDs.")
-        yield in_background(lambda: running)
-        return
-    launches_jvm = not has_jvm()
-    with tempfile.TemporaryFile() as log, tempfile.TemporaryDirectory(prefix="") as sockets, _quiet():
-        gateway = in_background(lambda: _launch(master, log) if launches_jvm else None)
-        context = in_background(lambda: _start(gateway.result(), master, log, sockets))
+    context = getattr(given, "sparkContext", given) or SparkContext._active_spark_context
+    if context is not None and not isinstance(context, SparkContext):
+        raise UserError("`spark` must be a classic SparkSession or a SparkContext: Spark Connect has no RDDs.")
+    owner = "the active Spark session" if given is None else "the Spark session that was given"
+    if given is not None and context is not None and context._jsc is None:
+        raise UserError(f"{owner} has been stopped. Start another, or leave out `spark`.")
+    if context is None or _OWN_SESSION.sweeps:
+        return None
+    check_master(master, str(context.master), owner, "Leave out `master`, or stop that session first.")
+    jvm.check_version(context.version, owner)
+    return context
+
+
+def _master_of_new_context(master: str | None) -> str:
+    from pyspark import SparkConf, SparkContext
+
+    if not jvm.is_submitted():
+        return with_retries(master)
+    SparkContext._ensure_initialized()
+    submitted = SparkConf().get("spark.master", "local[*]")
+    check_master(master, submitted, "spark-submit", "Give `--master` only to spark-submit, before the script's name.")
+    return submitted
+
+
+@contextmanager
+def _new_context(master: str) -> Iterator[Future[SparkContext]]:
+    """Starts a context in the background. On exit it stops the context, and the JVM too if it launched that."""
+    launches_jvm = not jvm.has_jvm()
+    if launches_jvm:
+        jvm.check_spark_home()
+    with (
+        tempfile.TemporaryFile() as output,
+        tempfile.TemporaryDirectory(prefix="", ignore_cleanup_errors=True) as folder,
+        _quiet(),
+    ):
+        gateway = in_background(lambda: jvm.launch(master, output, folder) if launches_jvm else None)
+        context = in_background(lambda: _start(gateway.result(), master, output, folder))
         try:
             yield context
         finally:
             if not launches_jvm and not context.exception():
                 context.result().stop()
             elif launches_jvm and not gateway.exception():
-                _shut_down(gateway.result(), context)
+                jvm.shut_down(gateway.result(), context)
 
 
 @contextmanager
@@ -83,57 +144,36 @@ def _quiet() -> Iterator[None]:
         logging.root.removeFilter(not_py4j)
 
 
-def is_local(master: str | None) -> bool:
-    return master is None or re.fullmatch(r"local(\[.*\])?", master) is not None
-
-
-def _launch(master: str | None, log: IO[bytes]) -> JavaGateway:
-    from pyspark import SparkConf
-    from pyspark.java_gateway import launch_gateway
-
-    conf = SparkConf(loadDefaults=False).set("spark.master", _with_retries(master))
-    if is_local(master):
-        conf.setAll(
-            [
-                ("spark.driver.defaultJavaOptions", _LOCAL_JVM),
-                ("spark.driver.host", "127.0.0.1"),
-                ("spark.driver.bindAddress", "127.0.0.1"),
-                ("spark.ui.enabled", "false"),
-            ]
-        )
-    try:
-        return launch_gateway(conf, {"stdout": log, "stderr": log})
-    except Exception as error:
-        raise _start_failure(log, error) from None
-
-
-def _with_retries(master: str | None) -> str:
-    """Plain local mode gives a task one try, so one killed Python worker would end the sweep."""
-    return re.sub(r"^local\[(\d+|\*)\]$", r"local[\1,3]", master or f"local[{core_count()}]")
-
-
-def _start(gateway: JavaGateway | None, master: str | None, log: IO[bytes], sockets: str) -> SparkContext:
+def _start(gateway: JavaGateway | None, master: str, output: IO[bytes], sockets: str) -> SparkContext:
     import pyspark
     from pyspark import SparkConf, SparkContext
 
     try:
         SparkContext._ensure_initialized(gateway=gateway)
-        conf = SparkConf()
-        if "PYSPARK_GATEWAY_PORT" not in os.environ:  # under spark-submit, the master is the submitter's
-            conf.setMaster(_with_retries(master))
+        if gateway is None:
+            _pass_on_tmpdir()
+        conf = SparkConf().setMaster(master)
         # Our daemon imports the PySpark that pip installed, so the JVM must come from the same installation.
-        can_tune = (
-            is_local(conf.get("spark.master"))
-            and Path(os.environ.get("SPARK_HOME", pyspark.__path__[0]), "__init__.py").exists()
-        )
+        can_tune = is_local(master) and Path(os.environ.get("SPARK_HOME", pyspark.__path__[0]), "__init__.py").exists()
         for name, value in (SETTINGS | (_local_settings(sockets) if can_tune else {})).items():
             conf.setIfMissing(name, value)
         context = SparkContext(conf=conf)
     except Exception as error:
-        raise _start_failure(log, error) from None
+        raise jvm.start_failure(output, error) from None
     if "PYSPARK_PYTHON" not in os.environ:
         context.pythonExec = sys.executable
     return context
+
+
+def _pass_on_tmpdir() -> None:
+    """Give `TMPDIR` to a JVM that is already running, as under spark-submit, unless it was given a folder itself."""
+    from pyspark import SparkContext
+
+    assert SparkContext._jvm is not None
+    system = SparkContext._jvm.java.lang.System
+    has_default = system.getProperty("java.io.tmpdir") == "/tmp"
+    if has_default and (folder := jvm.tmpdir_for_jvm(tempfile.gettempdir())):
+        system.setProperty("java.io.tmpdir", folder)
 
 
 def _local_settings(sockets: str) -> dict[str, str]:
@@ -147,35 +187,3 @@ def _local_settings(sockets: str) -> dict[str, str]:
     if len(os.fsencode(sockets)) <= 60:
         settings |= {"spark.python.unix.domain.socket.enabled": "true", "spark.python.unix.domain.socket.dir": sockets}
     return settings
-
-
-def _start_failure(log: IO[bytes], error: Exception) -> RunError:
-    log.seek(0)
-    printed = f"{log.read().decode(errors='replace')}\n{error}".splitlines()
-    causes = [
-        line.strip() for line in printed if re.search(r"Error|ERROR|Exception|Could not", line) and "\tat " not in line
-    ]
-    return RunError(redact(f"Spark did not start: {' '.join(list(dict.fromkeys(causes))[:3]) or error}"))
-
-
-def _shut_down(gateway: JavaGateway, context: Future[SparkContext]) -> None:
-    """Close the JVM's standard input, which makes it stop its context and Python workers, delete its files and exit."""
-    from pyspark import SparkContext
-
-    started = context.result() if context.done() and not context.exception() else None
-    if started:  # otherwise this server may print a traceback when the JVM closes its connection
-        started._accumulatorServer.handle_error = lambda *_: None  # type: ignore[method-assign]
-    stopping = in_background(started.stop if started else lambda: None)
-    # `stop` ends with half a second's wait for a Python thread, during which the JVM can already be exiting.
-    deadline = time.monotonic() + 10
-    while started and started._jsc and not stopping.done() and time.monotonic() < deadline:
-        time.sleep(0.01)
-    gateway.proc.stdin.close()
-    with suppress(subprocess.TimeoutExpired):
-        gateway.proc.wait(5)
-    gateway.proc.kill()
-    gateway.proc.wait()
-    wait([context])
-    wait([stopping])
-    gateway.close()
-    SparkContext._gateway = SparkContext._jvm = SparkContext._active_spark_context = None

@@ -106,7 +106,9 @@ class Cluster(contextlib.ExitStack):
         self.workers = [  # speculation needs two host names
             self.enter_context(
                 running(
-                    [*(words := self.command("worker"))[:2], "--host", host, *words[2:]], self.folder / f"{host}.log"
+                    [*(words := self.command("worker"))[:2], "--host", host, *words[2:]],
+                    self.folder / f"{host}.log",
+                    **OFFLINE,
                 )
             )
             for host in ("127.0.0.1", "localhost")
@@ -114,13 +116,13 @@ class Cluster(contextlib.ExitStack):
         until(lambda: self._workers() == 2)
         return self
 
-    def submit(self, *arguments, settings=()):
+    def submit(self, *arguments, settings=(), script=ROOT / "jobs/sweep.py"):
         options = [
             part
             for setting in ("spark.driver.host=127.0.0.1", "spark.ui.enabled=false", *settings)
             for part in ("--conf", setting)
         ]
-        return ["spark-submit", "--master", self.url, *options, ROOT / "jobs/sweep.py", *arguments]
+        return ["spark-submit", "--master", self.url, *options, script, *arguments]
 
     def _workers(self):
         with (

@@ -1,13 +1,13 @@
 """A real master and two workers, and a real S3-compatible server."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
 
-import numpy as np
 import pytest
 
-import stmotif_spark as stm
 from tests.compare import assert_same_results, files_of
 from tests.engine.processes import COMPOSE, OFFLINE, ObjectStore, run
 from tests.places import ROOT
@@ -37,17 +37,48 @@ def test_the_papers_sweep_equals_local_mode(cluster, paper, shared, tmp_path):
     assert_same_results(paper["stmotif"], tmp_path / "out")
 
 
-def test_large_data_reaches_executors_as_a_file(cluster, tmp_path):
-    values = np.random.default_rng(0).normal(size=(500, 5000))
-    np.save(tmp_path / "data.npy", values)
-    (tmp_path / "s.yaml").write_text(
-        "analysis: search\ninput: data.npy\nqueries: {values: [1, 2, 3]}\ngrid: {neighbours: 5}"
-    )
-    run(cluster.submit(tmp_path / "s.yaml", settings=["spark.app.name=theirs"]), tmp_path / "log")
-    assert stm.open(tmp_path / "results").matches.equals(
-        stm.search(values, {"values": [1, 2, 3]}, neighbours=5).matches
-    )
-    assert list(cluster.folder.glob("work-*/app-*/*/*.npy"))
+CALLERS_SESSION = """
+import pathlib, sys
+import numpy as np
+from pyspark.sql import SparkSession
+import stmotif_spark as stm
+from stmotif_spark.spark.runner import SparkRunner
+from tests.engine.processes import until
+
+cluster, *outputs = sys.argv[1:]
+values = np.random.default_rng(0).normal(size=(500, 5000))
+sweep = {"analysis": "search", "queries": {"values": [1, 2, 3]}, "grid": {"neighbours": 5}, "copy_input": False}
+
+def copies():
+    files = pathlib.Path(cluster).glob("work-*/app-*/**/*")
+    return [file for file in files if file.suffix == ".npy" or file.name == "arrays"]
+
+def run_and_count(*arguments, run=SparkRunner.run):
+    result = run(*arguments)
+    print("copies on executors:", len(copies()), "in", len({file.parent.parent for file in copies()}))
+    return result
+
+SparkRunner.run = run_and_count
+with SparkSession.builder.getOrCreate() as spark:
+    for output in outputs:
+        found = stm.sweep(sweep, spark, input=values, output=output).matches
+        assert found.equals(stm.search(values, sweep["queries"], neighbours=5).matches)
+        until(lambda: not copies(), 30)
+"""
+
+
+def test_a_callers_session_keeps_no_shared_arrays(cluster, tmp_path):
+    """Executors map a file on a shared disk where it is, and each makes one copy of a file on an object store."""
+    (tmp_path / "script.py").write_text(CALLERS_SESSION)
+    with ObjectStore(tmp_path) as server:
+        arguments = (cluster.folder, tmp_path / "out", server.start().uri("out"))
+        command = cluster.submit(*arguments, settings=["spark.app.name=theirs"], script=tmp_path / "script.py")
+        printed = run(command, tmp_path / "log", PYTHONPATH=str(ROOT), **OFFLINE)
+        assert not server.keys("out/_staging")
+    counts = re.findall(r"copies on executors: (\d+) in (\d+)", printed)
+    assert counts[0] == ("0", "0")
+    assert counts[-1] in [("1", "1"), ("2", "2")]
+    assert sum(map(len, files_of(tmp_path / "out").values())) < 1_000_000
     assert "Registered app theirs" in (cluster.folder / "master.log").read_text()
 
 
@@ -86,6 +117,14 @@ def test_an_object_store(java, demo, tmp_path):
         printed += [stmotif("sweep", tmp_path / "uncopied.yaml"), stmotif("report", uri("out"))]
         printed += [stmotif("top", uri("absent"), status=2), stmotif("inspect", uri("absent.npy"), status=2)]
         server.download("out", tmp_path / "out")
+        # With credentials in the environment, the starter sweep and the "Next" lines work as they are printed.
+        stmotif("inspect", uri("data.npy"), "--sweep", tmp_path / "starter.yaml")
+        assert uri("data.npy").replace(f"someone:{secret}@", "") in (tmp_path / "starter.yaml").read_text()
+        credentials = {"AWS_ACCESS_KEY_ID": "someone", "AWS_SECRET_ACCESS_KEY": secret}
+        run(["stmotif", "sweep", tmp_path / "starter.yaml", "--dry-run"], tmp_path / "log", **OFFLINE, **credentials)
+        (next_line,) = [line for line in printed[0].splitlines() if line.startswith("  stmotif top")]
+        assert f"endpoint_override=127.0.0.1:{server.port}" in next_line
+        run(shlex.split(next_line), tmp_path / "log", **OFFLINE, **credentials)
     assert "all were there already" in printed[1]
     assert "no copy of the data" in printed[5]
     assert not any(secret in text for text in printed)

@@ -73,11 +73,21 @@ def test_workers_are_reused(sweep, spark):
     assert before <= {worker.pid for worker in jvm.children(recursive=True)}
 
 
-def test_large_arrays_go_as_files(sweep, tmp_path, monkeypatch):
+def test_large_arrays_go_as_files(sweep, spark, tmp_path, monkeypatch):
+    """The file is written in several pieces, and is neither kept nor mapped afterwards."""
+    from pathlib import Path
+
+    from pyspark import SparkFiles
+
     sweep("broadcast")
     monkeypatch.setattr("stmotif_spark.spark.runner.DERIVED_BYTES", 10)
+    monkeypatch.setattr("stmotif_spark.spark.array_file.CHUNK", 100)
     sweep("mapped")
     assert_same_results(tmp_path / "broadcast", tmp_path / "mapped")
+    folder = SparkFiles.getRootDirectory()
+    assert not list(Path(folder).glob("stmotif-*"))
+    workers = psutil.Process(spark.sparkContext._gateway.proc.pid).children(recursive=True)
+    assert not [mapped.path for worker in workers for mapped in worker.memory_maps() if folder in mapped.path]
 
 
 def test_plain_readers_agree_on_an_extended_folder(sweep, spark, tmp_path):
