@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Literal
 from stmotif_spark.analyses import ANALYSES, open_results
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.fields import Fields
 from stmotif_spark.data.load import FIELD
-from stmotif_spark.data.source import INPUT
+from stmotif_spark.data.source import INPUT, names_files
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.calls import given_keys, takes_keys
 from stmotif_spark.keys.document import Document
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 def read(
     data: FieldLike | None = None,
     *,
-    variable: str | None = None,
+    variable: str | Sequence[str] | None = None,
     time_axis: int | str | None = None,
     time_start: str | float | None = None,
     time_step: str | float | None = None,
@@ -37,6 +38,7 @@ def read(
     series: str | Sequence[str] | None = None,
     select: Mapping[str, object] | None = None,
     stations: str | Path | Mapping[str, object] | None = None,
+    network: str | Path | Mapping[str, object] | None = None,
     columns: Mapping[str, str | Sequence[str]] | None = None,
     dates: Literal["day-first", "month-first"] | None = None,
     empty_rows: Literal["skip", "missing"] | None = None,
@@ -51,15 +53,16 @@ def read(
     path: str | Path | None = None,
     url: str | None = None,
     sha256: str | None = None,
-) -> Dataset:
+) -> Dataset | Fields:
     """Read a file, or an object in memory, as one field: time series laid out along one or two space axes.
 
     The keywords are the keys of a sweep file's `input`. Notes on how the data was understood are logged.
 
     Parameters
     ----------
-    data : a path or URI, an array with time first, a DataFrame or a DataArray.
-    variable : which array, object or sheet to read, where the file has several.
+    data : a path or URI, an array with time first, a DataFrame or a DataArray. A list of paths, or a pattern such as
+        "sst_*.nc", is joined along time. A dict of any of these is several fields.
+    variable : which array, object or sheet to read, where the file has several. A list gives several fields.
     time_axis : the number or name of the time axis, where the file does not say.
     time_start, time_step : the first time and the step, such as "2012-03-01" and "5min", where the data has no times.
     missing : the numbers or words that mark missing values.
@@ -67,6 +70,7 @@ def read(
     series : which columns are series.
     select : for any named axis, one label, or a `slice` of labels that includes both ends.
     stations : a table of coordinates, for series that are not in spatial order.
+    network : a list of links or an adjacency matrix, which says which series are neighbours.
     columns : the roles of a table's columns: "time", "series" and "value".
     dates : how to read 01/02/2024.
     empty_rows : what a row of empty cells is, in a table with no time column.
@@ -76,7 +80,8 @@ def read(
 
     Returns
     -------
-    A dataset, with `values` (time first, NaN where missing), `shape`, `time`, `space` and `notes`.
+    A dataset, with `values` (time first, NaN where missing), `shape`, `time`, `space`, `unit`, `neighbours` and
+    `notes`. For several fields, a mapping of their names to datasets on the same axes.
 
     Examples
     --------
@@ -85,9 +90,9 @@ def read(
     (220, 200)
     """
     keys = given_keys(locals(), "data")
-    if isinstance(data, Dataset) and keys:
+    if isinstance(data, Dataset | Fields) and keys:
         raise UserError("this data has been read already. Give the keys where it is read.")
-    if isinstance(data, str | Path):
+    if names_files(data):
         keys, data = {"path": data, **keys}, None
     return FIELD.read(INPUT.parse(keys), data)
 
@@ -127,7 +132,7 @@ def sweep(
 
     document = Document.load(Path(file)) if isinstance(file, str | Path) else Document(file)
     base = Path(file).parent if isinstance(file, str | Path) else Path()
-    path, in_memory = (input, None) if isinstance(input, str | Path) else (None, input)
+    path, in_memory = (input, None) if names_files(input) else (None, input)
     checked = read_sweep(document, ANALYSES, base, path, output, in_memory=in_memory is not None)
     data = checked.analysis.input_type.read(checked.source, in_memory)
     outcome = run_sweep(checked, data, lambda: choose_runner(spark, master))
@@ -256,7 +261,12 @@ def matrix_profile(
     from stmotif_spark.kernels import distance
 
     data = read(series)
-    if data.series_count != 1 or not 2 <= window <= data.shape[0] or (apart is not None and apart < 1):
+    if (
+        not isinstance(data, Dataset)
+        or data.series_count != 1
+        or not 2 <= window <= data.shape[0]
+        or (apart is not None and apart < 1)
+    ):
         raise UserError(
             "a matrix profile needs one series, a `window` from 2 to its length, and `apart` of at least 1."
         )

@@ -2,6 +2,7 @@
 
 import difflib
 import importlib
+import os
 from collections.abc import Iterable
 from types import ModuleType
 
@@ -30,6 +31,11 @@ def suggest(found: str, valid: Iterable[str]) -> str:
     names = {name.casefold(): name for name in valid}
     nearest = difflib.get_close_matches(found.casefold(), names, n=1)
     return f"Did you mean '{names[nearest[0]]}'?" if nearest else f"Choose from: {listed(names.values(), 24)}."
+
+
+def cause_of(error: OSError) -> str:
+    """The system's words for it where there are some, since a library's message also holds the absolute path."""
+    return os.strerror(error.errno) if error.errno else str(error)
 
 
 def optional(module: str, extra: str) -> ModuleType:

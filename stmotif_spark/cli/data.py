@@ -13,9 +13,10 @@ import typer
 
 from stmotif_spark.analyses import ANALYSES
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.diagnosis import dead_zones
 from stmotif_spark.data.load import read_field
 from stmotif_spark.data.markers import detect_missing_marker
-from stmotif_spark.data.options import DataFile, input_keys, input_options
+from stmotif_spark.data.options import input_keys, input_options
 from stmotif_spark.data.source import INPUT, Source
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.document import Document
@@ -27,12 +28,12 @@ log = logging.getLogger(__name__)
 
 @input_options
 def inspect(
-    file: DataFile,
+    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="The data. Several files are joined in time.")],
     sweep: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the starter sweep file here.")] = None,
     **options: Any,
 ) -> None:
     """Show how a file is understood, and a starter sweep file that suits it."""
-    source: Source = INPUT.parse({"path": file, **input_keys(options)})
+    source: Source = INPUT.parse({"path": files if len(files) > 1 else files[0], **input_keys(options)})
     data = read_field(source)
     if source.missing is None and (marker := detect_missing_marker(data.sample())) is not None:
         log.warning(f"{marker:.9g} lies far from all other values, so it is taken to mark missing ones (--missing).")
@@ -75,20 +76,22 @@ def _describe(data: Dataset) -> list[str]:
         present += counts.sum()
         empty_series += int(np.sum(counts == 0))
     absent = math.prod(data.shape) - present
-    lines.append(f"  values: {data.stored.dtype.name}, from {low:.6g} to {high:.6g}, mean {total / present:.6g}")
+    extent = f"from {low:.6g} to {high:.6g}, mean {total / present:.6g} {data.unit}".rstrip()
+    lines.append(f"  values: {data.stored.dtype.name}, {extent}")
     empty = f"; {empty_series:,} series are empty" if empty_series else ""
     lines.append(f"  missing: {absent:,} ({absent / math.prod(data.shape):.1%}){empty}")
-    return [*lines, *data.notes]
+    return [*lines, *data.notes, *dead_zones(data)]
 
 
 def _starter_sweep(data: Dataset, source: Source, sweep_file: Path | None) -> str:
     import yaml
 
     folder, keys = sweep_file.parent if sweep_file else Path(), source.keys_given()
-    keys["path"] = _path_from(folder, keys["path"])
-    if "stations" in keys:
-        keys["stations"] = _path_from(folder, keys["stations"]["path"])
-    head = {"input": keys, "output": f"results/{(sweep_file or Path(data.name)).stem}"}
+    paths = [_path_from(folder, path) for path in source.paths]
+    keys["path"] = paths if len(paths) > 1 else paths[0]
+    for name in keys.keys() & {"stations", "network"}:
+        keys[name] = _path_from(folder, keys[name]["path"])
+    head = {"input": keys, "output": f"results/{(sweep_file or Path(source.each_file()[0].name)).stem}"}
     analysis = next(analysis for analysis in ANALYSES.values() if analysis.is_default)
     return yaml.safe_dump(head, allow_unicode=True, sort_keys=False) + analysis.starter_grid(data)
 

@@ -14,7 +14,7 @@ import typer
 
 from stmotif_spark.analyses import ANALYSES, open_results
 from stmotif_spark.engine.analysis import Facts
-from stmotif_spark.engine.disk import check_room, estimate_bytes
+from stmotif_spark.engine.cost import check_room, describe_cost, estimate_bytes
 from stmotif_spark.engine.reference import json_schema, reference_page
 from stmotif_spark.engine.resume import survey_folder
 from stmotif_spark.engine.run import Outcome, run_sweep
@@ -112,11 +112,16 @@ def _preview(sweep: Sweep) -> None:
         f"{len(survey.missing):,} would run, and {len(configs) - len(survey.missing):,} are already in {sweep.output}."
     )
     if survey.missing:
-        plan = analysis.plan(survey.missing, data, facts)
+        plan = sweep.plan(survey.missing, data, facts)
         rows = plan.estimate_rows()
         needed = estimate_bytes(analysis.tables, rows) + survey.copy_bytes
         estimates = ", ".join(f"{float(f'{count:.2g}'):,.0f} rows of {name}" for name, count in rows.items())
-        print(*plan.notes, *[f"About {estimates}: {needed / 1e6:,.1f} MB on disk."] * bool(rows), sep="\n")
+        print(
+            *plan.notes,
+            describe_cost(plan, sweep.options["task_size"]),
+            *[f"About {estimates}: {needed / 1e6:,.1f} MB on disk."] * bool(rows),
+            sep="\n",
+        )
         check_room(sweep.output, needed)
 
 

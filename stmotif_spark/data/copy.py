@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from stmotif_spark.arrays import Array
+from stmotif_spark.data.calendar import Calendar
 
 
 def write_copy(stream: BinaryIO, shape: tuple[int, int], dtype: np.dtype[np.generic], chunks: Iterable[Array]) -> None:
@@ -21,7 +22,7 @@ class FieldCopy:
     """Reads series from such a file on demand. It raises ValueError if the file is not complete."""
 
     def __init__(
-        self, file: pa.NativeFile, shape: tuple[int, ...], read_calendar: Callable[[], Array | None] = lambda: None
+        self, file: pa.NativeFile, shape: tuple[int, ...], read_calendar: Callable[[], Calendar | None] = lambda: None
     ) -> None:
         self._file, self.shape, self._read_calendar = file, shape, read_calendar
         np.lib.format.read_magic(file)
@@ -31,7 +32,7 @@ class FieldCopy:
             raise ValueError("it has been cut short")
 
     @cached_property
-    def calendar(self) -> Array | None:
+    def calendar(self) -> Calendar | None:
         return self._read_calendar()
 
     def rows(self, start: int, stop: int) -> Array:

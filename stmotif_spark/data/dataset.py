@@ -4,17 +4,19 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 import pyarrow as pa
 
 from stmotif_spark.arrays import CHUNK, Array, spans
-from stmotif_spark.data.axis import Axis, month_and_day
+from stmotif_spark.data.axis import Axis
+from stmotif_spark.data.calendar import Calendar
 from stmotif_spark.data.copy import FieldCopy, write_copy
 from stmotif_spark.data.fingerprint import field_fingerprint, hash_values
 from stmotif_spark.data.inputs import Input
 from stmotif_spark.data.markers import reject_undeclared_marker
+from stmotif_spark.data.neighbours import Neighbours, grid_neighbours
 from stmotif_spark.data.packing import Packing
 from stmotif_spark.errors import UserError
 
@@ -37,11 +39,13 @@ class Dataset(Input):
     time: Axis
     space: tuple[Axis, ...]
     coordinates: Mapping[str, Array] = field(default_factory=dict)  # further values for each series
-    packing: Packing = Packing()
+    packing: Packing = field(default_factory=Packing)
     dead: Array | None = None  # series that the file marks as holding nothing
     name: str = "data"
     notes: tuple[str, ...] = ()  # how the file was understood
     unit: str = ""  # of the values
+    links: Neighbours | None = None  # for stations or a network; the series of a line or grid need none
+    absent_times: int = 0  # the times that the file lacks, which are missing values here
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -58,14 +62,46 @@ class Dataset(Input):
         return self.rows(0, self.series_count).T.reshape(self.shape)
 
     @cached_property
-    def calendar(self) -> Array | None:
-        return month_and_day(self.time.labels()) if self.time.dated else None
+    def calendar(self) -> Calendar | None:
+        return Calendar(self.time.labels()) if self.time.dated else None
+
+    @cached_property
+    def neighbours(self) -> Neighbours:
+        """Which series are neighbours. `neighbours.of(series)` gives those of one."""
+        return self.links or grid_neighbours(self.space)
+
+    @property
+    def size_in_words(self) -> str:
+        return " × ".join([f"{self.shape[0]:,} times", *(f"{len(axis):,} {axis.name}" for axis in self.space)])
+
+    def take(self, times: Array, *space: Array) -> Self:
+        """The part at these indices of each axis."""
+        stored = self.stored
+        for dim, index in enumerate((times, *space)):
+            is_consecutive = (np.diff(index) == 1).all()
+            stored = stored[(slice(None),) * dim + (slice(index[0], index[-1] + 1) if is_consecutive else index,)]
+        series = np.ravel_multi_index(np.ix_(*space), self.shape[1:]).ravel()
+        return replace(
+            self,
+            stored=stored,
+            time=self.time if len(times) == len(self.time) else self.time.take(times),
+            space=tuple(axis.take(index) for axis, index in zip(self.space, space, strict=True)),
+            coordinates={name: values[series] for name, values in self.coordinates.items()},
+            dead=None if self.dead is None else self.dead[series],
+            links=self.links and self.links.among(series),
+        )
+
+    def take_series(self, series: Array) -> Self:
+        """These series of a line, in this order."""
+        return self.take(np.arange(self.shape[0]), series)
 
     def rows(self, start: int, stop: int) -> Array:
         """(series, times) floats, NaN where missing."""
         across = math.prod(self.shape[2:])
         slab = np.moveaxis(self.stored, 0, -1)[start // across : -(-stop // across)].reshape(-1, self.shape[0])
         rows = self.packing.unpack(slab[start % across :][: stop - start])
+        if rows.itemsize > 8:  # kernels cannot be compiled for long doubles
+            rows = rows.astype(np.float64)
         if self.dead is not None and self.dead[start:stop].any():
             rows = np.where(self.dead[start:stop, None], np.nan, rows)
         return rows
@@ -87,7 +123,12 @@ class Dataset(Input):
 
     def outline(self) -> dict[str, Any]:
         axes = [{"name": axis.name, "unit": axis.unit, "dated": axis.dated} for axis in (self.time, *self.space)]
-        return super().outline() | {"shape": list(self.shape), "axes": axes}
+        return super().outline() | {
+            "shape": list(self.shape),
+            "axes": axes,
+            "unit": self.unit,
+            "scattered": self.links is not None,
+        }
 
     @cached_property
     def fingerprint(self) -> Mapping[str, str]:
@@ -130,5 +171,4 @@ class Dataset(Input):
         return pa.table(columns)
 
     def __repr__(self) -> str:
-        sizes = [f"{self.shape[0]:,} times"] + [f"{len(axis):,} {axis.name}" for axis in self.space]
-        return f"{self.name}: {' × '.join(sizes)}"
+        return f"{self.name}: {self.size_in_words}"

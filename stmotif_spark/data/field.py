@@ -62,8 +62,8 @@ def to_dataset(raw: Field, source: Source) -> Dataset:
         raise UserError(f"its values are of type {raw.array.dtype}, not real numbers.")
     if not shape or 0 in shape:
         raise UserError(f"it holds no series: the array's shape is {shape}.")
-    time_dim, notes = _find_time_dim(raw, source)
-    axes = _axes_with_defaults(raw, time_dim)
+    time_dim, notes = find_time_dim(raw, source)
+    axes = axes_with_defaults(raw, time_dim)
     axes[time_dim] = with_given_times(axes[time_dim], source)
     selection = _selection(axes, time_dim, source)
     axes = [axis.take(index) for axis, index in zip(axes, selection, strict=True)]
@@ -99,10 +99,11 @@ def to_dataset(raw: Field, source: Source) -> Dataset:
         source.name,
         (*raw.notes, *notes, *time_notes),
         raw.unit,
+        absent_times=len(timeline) - len(axes[time_dim]),
     )
 
 
-def _find_time_dim(raw: Field, source: Source) -> tuple[int, tuple[str, ...]]:
+def find_time_dim(raw: Field, source: Source) -> tuple[int, tuple[str, ...]]:
     """Return the index of the time axis, and a note for the user if it had to be assumed."""
     names = [axis.name if axis else f"{dim}" for dim, axis in enumerate(raw.axes)]
     if (requested := source.time_axis) is not None:
@@ -122,7 +123,7 @@ def _find_time_dim(raw: Field, source: Source) -> tuple[int, tuple[str, ...]]:
     return 0, (f"The file does not name a time axis, so axis 0 ({raw.array.shape[0]:,} long) is time (`time_axis`).",)
 
 
-def _axes_with_defaults(raw: Field, time_dim: int) -> list[Axis]:
+def axes_with_defaults(raw: Field, time_dim: int) -> list[Axis]:
     """Return every axis. One that the file does not describe gets a default name, and positions as its labels."""
     default_names = ["series"] if len(raw.axes) == 2 else list("xyzuvw".ljust(len(raw.axes), "_"))
     default_names.insert(time_dim, "time")

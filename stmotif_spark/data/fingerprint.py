@@ -28,7 +28,7 @@ def field_fingerprint(
     """The parts of a field's fingerprint. `series` is its label table, and `axis_names` are its space axes."""
     labels = series["label"].combine_chunks()
     # The table's first columns are `series`, `label` and the named axes, whose values the labels already spell.
-    coordinates = series.columns[2 + sum(name != "series" for name in axis_names) :]
+    coordinates = series.column_names[2 + sum(name != "series" for name in axis_names) :]
     # Only the series of a line or of stations can be reordered, and sorting a cube's many labels would be slow.
     unordered = labels.sort() if len(shape) == 2 else labels
     return {
@@ -36,7 +36,7 @@ def field_fingerprint(
         "time labels": _hash_columns([time_labels]),
         "series labels": _hash_columns([unordered]),
         "order of the series": _hash_columns([labels]),
-        "coordinates": _hash_columns(coordinates),
+        **{f"coordinate {name}": _hash_columns([series[name]]) for name in coordinates},
         "values": values_hash,
     }
 

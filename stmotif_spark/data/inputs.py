@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, Generic, TypeVar
 import pyarrow as pa
 
 from stmotif_spark.data.source import Source
+from stmotif_spark.errors import UserError
 
 log = logging.getLogger(__name__)
 
@@ -21,11 +22,25 @@ class Input(ABC):
     @property
     @abstractmethod
     def fingerprint(self) -> Mapping[str, str]:
-        """A hash of each part that results depend on. When data differs, the message names the parts that do."""
+        """A hash of each part that results depend on. When data differs, the message names the parts that do.
+
+        A part that only one side has, such as a further coordinate or variable, is no difference.
+        """
 
     @abstractmethod
     def label_table(self, name: str) -> pa.Table:
         """One of its input type's `label_tables`, which lead from the positions in results to the user's labels."""
+
+    @property
+    def variables(self) -> Mapping[str | None, "Input"]:
+        """What the grid key `variable` picks among. Data of one variable has only itself, under None."""
+        return {None: self}
+
+    def variable_named(self, name: str | None) -> str | None:
+        """The key of `variables` that the user means by this name."""
+        if name is not None:
+            raise UserError(f"`variable` is {name}, and the data is one field. Name the variables where it is read.")
+        return None
 
     def outline(self) -> dict[str, Any]:
         """The description that is stored with results, as JSON."""
@@ -54,7 +69,7 @@ Data = TypeVar("Data", bound=Input)
 class InputType(Generic[Data]):
     """A kind of input. Each analysis declares the one that it takes."""
 
-    data_class: type[Data]
+    data_class: type[Data] | tuple[type[Data], ...]
     reader: Callable[[Source, object], Data]  # reads the source's file or, if it is not None, the given object
     label_tables: tuple[str, ...]
 

@@ -14,6 +14,7 @@ DataFile = Annotated[str, typer.Argument(metavar="FILE", help="The data.")]
 # On the command line these keys are written differently from YAML, so their help ends with an example.
 _EXAMPLES = {
     "series": "RPT,VAL",
+    "missing": "repeat it for several",
     "select": "inline=401, or time=2007-01..2009-12",
     "columns": "time=date, time=year,month,day, series=station or value=rain",
 }
@@ -23,7 +24,7 @@ _HELPS = {
     if name not in ("path", "url", "sha256")
 }
 
-input_options = with_options(_HELPS, repeated=("select", "columns"))
+input_options = with_options(_HELPS, repeated=("select", "columns", "missing"))
 
 
 def input_keys(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -1,18 +1,16 @@
-"""Prepares values for an analysis, a few series at a time: differences, anomalies, averaging and z-scores."""
+"""Prepares values for an analysis, a few series at a time: differences, trends, cycles, averaging and z-scores."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, present_mean, spans
-
-DATED_CYCLES = ("month", "year")
-
-_FIRST_DAYS = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30])
-_HARMONICS = 3
+from stmotif_spark.data.calendar import Calendar
+from stmotif_spark.data.cycles import Cycle, even_out_variance, remove_cycle, remove_trend
+from stmotif_spark.errors import UserError
 
 
 class Values(Protocol):
@@ -23,8 +21,8 @@ class Values(Protocol):
         """(times, series) or (times, x, y)."""
 
     @property
-    def calendar(self) -> Array | None:
-        """(2, times): each time's month and its day of that month, from 0. None without dates."""
+    def calendar(self) -> Calendar | None:
+        """None if the times are not dates."""
 
     def rows(self, start: int, stop: int) -> Array:
         """(series, times) floats, NaN where missing."""
@@ -32,10 +30,39 @@ class Values(Protocol):
 
 @dataclass(frozen=True)
 class Preparation:
+    """Its fields are grid keys (`data/keys.py`), in the order in which they apply. The defaults change nothing."""
+
     difference: str = "none"
+    detrend: bool = False
     anomaly: str = "none"
+    equalize: bool = False
     paa: int = 1
     normalize: str = "global"
+
+    @classmethod
+    def of(cls, config: Mapping[str, Any]) -> Self:
+        """From a configuration's values. An analysis need not have all the keys."""
+        return cls(**{field.name: config[field.name] for field in fields(cls) if config.get(field.name) is not None})
+
+    @property
+    def keys(self) -> dict[str, Any]:
+        """Those that change something."""
+        return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
+
+    @property
+    def keeps_units(self) -> bool:
+        return self.normalize == "global"
+
+    def check(self, data: Values, name: str) -> None:
+        """Raise `UserError` if it cannot apply to this data, which is called `name`."""
+        for cycle in self._cycles(data, name):
+            if not cycle.is_smooth and len(cycle.distinct) == data.shape[0]:
+                raise UserError(
+                    f"`anomaly: {self.anomaly}` would make every value 0, as its cycle does not repeat in "
+                    f"{data.shape[0]:,} times. Leave it out, or give a shorter cycle."
+                )
+        if self.equalize and self.anomaly == "none":
+            raise UserError("`equalize` evens out the variance over the cycle that `anomaly` names. Set that too.")
 
     def shape(self, data: Values) -> tuple[int, ...]:
         return (data.shape[0] // self.paa, *data.shape[1:])
@@ -56,14 +83,6 @@ class Preparation:
             done += len(rows)
         return frozen(whole)
 
-    def phases(self, data: Values) -> Array:
-        """Each time's place in the cycle that `anomaly` removes."""
-        if self.anomaly not in DATED_CYCLES:
-            return np.arange(data.shape[0]) % int(self.anomaly)
-        assert data.calendar is not None, "the plan refuses such a cycle without dates"
-        months, days = data.calendar
-        return np.asarray(months if self.anomaly == "month" else _FIRST_DAYS[months] + days)
-
     def rows(self, data: Values, start: int, stop: int) -> Array:
         """These series, prepared, as a (series, times) array."""
         if self == Preparation():
@@ -73,8 +92,13 @@ class Preparation:
         if self.difference == "space":
             rows = np.diff(rows, axis=0, append=np.nan)[: stop - start]
             rows[(np.arange(start, stop) + 1) % data.shape[-1] == 0] = np.nan
-        if self.anomaly != "none":
-            _remove_cycle(rows, self.phases(data), smooth=self.anomaly == "year")
+        cycles = self._cycles(data)
+        if self.detrend:
+            remove_trend(rows, cycles)
+        for cycle in cycles:
+            remove_cycle(rows, cycle)
+        for cycle in cycles if self.equalize else ():
+            even_out_variance(rows, cycle)
         if self.paa > 1:
             means = data.shape[0] // self.paa
             rows = present_mean(rows[:, : means * self.paa].reshape(len(rows), means, self.paa))[..., 0]
@@ -86,27 +110,11 @@ class Preparation:
             rows /= np.sqrt(np.nansum(rows * rows, axis=1, keepdims=True) / degrees_of_freedom)
         return rows
 
-
-def _remove_cycle(rows: Array, phases: Array, smooth: bool) -> None:
-    """Subtract each series' mean at each phase; or, if `smooth`, its fit by the first harmonics of the year."""
-    order = np.argsort(phases, kind="stable")
-    distinct, starts, phase_index = np.unique(phases[order], return_index=True, return_inverse=True)
-    by_phase = rows[:, order]
-    if smooth:
-        by_phase -= np.fmin.reduce(rows, axis=1, keepdims=True)  # so that a constant series is exactly 0
-    sums, counts = (np.add.reduceat(terms, starts, 1) for terms in (np.nan_to_num(by_phase), ~np.isnan(by_phase)))
-    if smooth:
-        cycle = _harmonic_fit(distinct, sums, counts)
-    else:
-        # Rounding must not give a constant phase (a frozen sea, a dry month) an anomaly other than 0.
-        low, high = np.fmin.reduceat(by_phase, starts, 1), np.fmax.reduceat(by_phase, starts, 1)
-        cycle = np.clip(sums / np.maximum(counts, 1), low, high)
-    rows[:, order] = by_phase - cycle[:, phase_index]
+    def _cycles(self, data: Values, name: str = "the data") -> list[Cycle]:
+        names = [] if self.anomaly == "none" else self.anomaly.split("+")
+        return [Cycle.named(cycle, data.shape[0], data.calendar, name) for cycle in names]
 
 
-def _harmonic_fit(days: Array, sums: Array, counts: Array) -> Array:
-    """Each series' least-squares fit on these days of the year, from its sum and count of values on each day."""
-    angles = np.outer(days, np.arange(1, _HARMONICS + 1)) * (2 * np.pi / 365)
-    basis = np.hstack([np.ones((len(days), 1)), np.cos(angles), np.sin(angles)])
-    inverses = np.linalg.pinv((counts[:, None] * basis.T) @ basis, rcond=1e-12, hermitian=True)
-    return np.asarray((basis @ (inverses @ (basis.T @ sums[..., None])))[..., 0])
+def prepared_arrays(configs: Iterable[Mapping[str, Any]], data: Values) -> dict[str, Array]:
+    """A plan's arrays for these configurations. Each is named by the `repr` of its preparation."""
+    return {repr(preparation): preparation.whole(data) for preparation in dict.fromkeys(map(Preparation.of, configs))}

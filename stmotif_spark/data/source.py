@@ -1,12 +1,14 @@
 """The `input` keys: where the data is, and what its file does not say about it."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping
+import fnmatch
+import glob
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeGuard
 from urllib.parse import urlparse
 
 import platformdirs
@@ -30,6 +32,17 @@ class Range(NamedTuple):
 
     low: str | None
     high: str | None
+
+
+def _one_or_several(item: Kind) -> Kind:
+    """A list is read as a tuple without repeats, and a single value as itself."""
+    several = one_or_more(item)
+
+    def convert(given: object, place: Place) -> str | tuple[str, ...]:
+        values = several.convert(given, place)
+        return tuple(dict.fromkeys(values)) if isinstance(given, list | tuple) else str(values[0])
+
+    return replace(several, convert=convert)
 
 
 def _read_ranges(given: object, place: Place) -> dict[str, Range]:
@@ -58,12 +71,20 @@ class Columns:
 class File:
     """The keys that any file takes: the data, a table of stations, or a truth."""
 
-    path: str | None = key_field(TEXT, "A file, or a URI such as s3://bucket/line.sgy")
+    path: str | tuple[str, ...] | None = key_field(
+        _one_or_several(TEXT),
+        "A file, or a URI such as s3://bucket/line.sgy",
+        "Several files, as a list or a pattern such as `sst_*.nc`, are joined along time.",
+    )
     url: str | None = key_field(TEXT, "In place of `path`, a public address", "It is downloaded once, into your cache.")
     sha256: str | None = key_field(
         text("64 hexadecimal digits", r"\s*[0-9a-fA-F]{64}\s*"), "The SHA-256 that the download must have"
     )
-    variable: str | None = key_field(_NAME, "Which array, object or sheet to read, where the file has several")
+    variable: str | tuple[str, ...] | None = key_field(
+        _one_or_several(_NAME),
+        "Which array, object or sheet to read, where the file has several",
+        "With a list, the grid's `variable` picks among them.",
+    )
     header: bool | None = key_field(SWITCH, "Whether a table's first row names its columns")
     separator: str | None = key_field(
         text("one character, tab or space", ".|tab|space"), "What separates the cells of a text file"
@@ -82,8 +103,12 @@ class File:
     @property
     def name(self) -> str:
         """The file's name, without its folder."""
-        address = self.path or self.url or "data"
-        return Path(urlparse(redact(address)).path if is_uri(address) else address).name
+        names = [_file_name(address) for address in self.paths or [self.url or "data"]]
+        return names[0] if len(names) == 1 else f"{names[0]} and {len(names) - 1:,} more"
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return (self.path,) if isinstance(self.path, str) else self.path or ()
 
     @property
     def download(self) -> Path:
@@ -93,30 +118,31 @@ class File:
     @property
     def variable_name(self) -> str | None:
         """The variable that a reader is to read, if one is named."""
+        if isinstance(self.variable, tuple):
+            raise UserError("`variable` must be one name here.")
         return self.variable
 
     def anchored(self, base: Path) -> Self:
         """The same keys, with a relative path resolved from `base`."""
-        return replace(self, path=absolute(self.path, base)) if self.path else self
+        return self._with_paths([absolute(path, base) for path in self.paths])
 
     def without_folders(self) -> Self:
         """The same keys with only the file's name, for a record that may be shared."""
-        return replace(self, path=self.path and self.name)
+        return self._with_paths(list(map(_file_name, self.paths)))
 
-    def relative_to(self, folder: Location) -> Self:
-        """The same keys with a path that leads from `folder` to the file, or no path if it would need a secret."""
-        path = str(self.download) if self.url else self.path
-        if path and is_uri(path):
-            path = path if redact(path) == path else None
-        elif path:
-            path = os.path.relpath(absolute(path), folder.path) if folder.on_disk else None
-        return replace(self, path=path, url=None, sha256=None)
+    @property
+    def is_at_hand(self) -> bool:
+        """Whether it can be read without a download."""
+        try:
+            return self.download.exists() if self.url else all(Location(str(f.path)).exists() for f in self.each_file())
+        except UserError:
+            return False
 
     def choose(self, names: Iterable[str], what: str, likely: Iterable[str] = ()) -> str:
         """The one of `names` that `variable` asks for. Without `variable`, the only one, or the only `likely` one."""
         names = list(names)
-        if self.variable is not None:
-            return names[find_name(self.variable, names, f"`variable`: there is no {what}")]
+        if self.variable_name is not None:
+            return names[find_name(self.variable_name, names, f"`variable`: there is no {what}")]
         choices = list(likely) or names
         if len(choices) == 1:
             return choices[0]
@@ -131,6 +157,8 @@ class File:
             yield self._fetch(self.url)
         elif not self.path:
             raise UserError("there is no file to read. Give a `path`, or a `url` and its `sha256`.")
+        elif not isinstance(self.path, str):
+            raise UserError("only the data itself can be in several files.")
         elif self.path.startswith(("http://", "https://")):
             raise UserError("a web address goes under `url`, with the file's `sha256`.")
         elif not (location := Location(absolute(self.path))).exists():
@@ -146,6 +174,13 @@ class File:
                     copy.mkdir()
                 fs.copy_files(location.path, str(copy), source_filesystem=location.system)
                 yield copy
+
+    def each_file(self) -> list[Self]:
+        """The same keys for each file that `path` lists or matches. Matches are sorted with 2 before 10."""
+        return [replace(self, path=found) for path in self.paths for found in _matching_files(path)] or [self]
+
+    def _with_paths(self, paths: list[str]) -> Self:
+        return replace(self, path=tuple(paths) if isinstance(self.path, tuple) and paths else next(iter(paths), None))
 
     @property
     def _digest(self) -> str:
@@ -163,6 +198,9 @@ class File:
             ) from None
         except ValueError:
             raise UserError(f"what {redact(url)} sends does not have the `sha256` given. Check both.") from None
+
+
+_FILE = record_kind(File, "a path, or a mapping of `path` or `url` and the keys up to `encoding`", shorthand="path")
 
 
 @dataclass(frozen=True)
@@ -194,8 +232,13 @@ class Source(File):
         default_factory=dict,
     )
     stations: File | None = key_field(
-        record_kind(File, "a path, or a mapping of `path` or `url` and the keys up to `encoding`", shorthand="path"),
+        _FILE,
         "A table of coordinates, for series that are not in spatial order",
+    )
+    network: File | None = key_field(
+        _FILE,
+        "Which series are neighbours, as a list of links or an adjacency matrix",
+        "See [neighbours](formats.md#neighbours).",
     )
     columns: Columns = key_field(
         record_kind(Columns, "a mapping such as {time: date, series: station, value: rain}"),
@@ -211,6 +254,7 @@ class Source(File):
     crossline_byte: int | None = key_field(_BYTE, "The same for the crossline number; by default 193")
     x_byte: int | None = key_field(_BYTE, "The same for the X coordinate; by default 181")
     y_byte: int | None = key_field(_BYTE, "The same for the Y coordinate; by default 185")
+    fields: Mapping[str, "Source"] | None = None  # the sweep file's `fields`, which stand in place of `input`
 
     @property
     def missing_numbers(self) -> tuple[float, ...]:
@@ -220,22 +264,59 @@ class Source(File):
     def missing_words(self) -> tuple[str, ...]:
         return tuple(marker.strip() for marker in self.missing or () if _as_number(marker) is None)
 
+    @property
+    def has_files(self) -> bool:
+        return bool(self.path or self.url or (self.fields and all(field.has_files for field in self.fields.values())))
+
     def anchored(self, base: Path) -> Self:
-        return replace(super().anchored(base), stations=self.stations and self.stations.anchored(base))
+        return super().anchored(base)._with_other_files(lambda file: file.anchored(base))
 
     def without_folders(self) -> Self:
-        return replace(super().without_folders(), stations=self.stations and self.stations.without_folders())
+        return super().without_folders()._with_other_files(lambda file: file.without_folders())
 
-    def relative_to(self, folder: Location) -> Self:
-        return replace(super().relative_to(folder), stations=self.stations and self.stations.relative_to(folder))
+    @property
+    def is_at_hand(self) -> bool:
+        return all(field.is_at_hand for field in self.fields.values()) if self.fields else super().is_at_hand
 
-    def at(self, path: str | Path) -> Self:
-        """The same keys for another file."""
-        return replace(self, path=absolute(path), url=None, sha256=None)
+    def at(self, path: str | Path | Sequence[str | Path]) -> Self:
+        """The same keys for other files."""
+        if self.fields:
+            raise UserError("this sweep has `fields`, so one input cannot replace them. Edit their paths.")
+        paths = absolute(path) if isinstance(path, str | Path) else tuple(map(absolute, path))
+        return replace(self, path=paths, url=None, sha256=None)
+
+    def as_sweep_keys(self) -> dict[str, Any]:
+        """The top-level key of a sweep file that gives this source: `input` or `fields`."""
+        return {"fields": _as_written(self.fields)} if self.fields else {"input": self.keys_given()}
+
+    def _with_other_files(self, change: Callable[[Any], Any]) -> Self:
+        fields = self.fields and {name: change(field) for name, field in self.fields.items()}
+        stations, network = (file and change(file) for file in (self.stations, self.network))
+        return replace(self, stations=stations, network=network, fields=fields)
 
     def keys_given(self) -> dict[str, Any]:
         """The keys that are set, as a sweep file would write them."""
         return dict(_as_written(self))
+
+
+def _file_name(address: str) -> str:
+    return Path(urlparse(redact(address)).path if is_uri(address) else address).name
+
+
+def _matching_files(path: str) -> list[str]:
+    """The files that a pattern matches. A path that exists, or has no wildcard, is itself. In a URI only `*` is one."""
+    address, mark, query = path.partition("?") if is_uri(path) else (absolute(path), "", "")
+    if not re.search(r"\*" if is_uri(path) else r"[*?[]", address) or (not is_uri(path) and Path(address).exists()):
+        return [path]
+    if is_uri(path):
+        folder, _, pattern = address.rpartition("/")
+        names = fnmatch.filter(Location(folder + mark + query).entries(), pattern)
+        found = [f"{folder}/{name}{mark}{query}" for name in names]
+    else:
+        found = glob.glob(address, recursive=True)  # noqa: PTH207
+    if not found:
+        raise UserError(f"no file matches {Location(absolute(path))}. A path in a sweep file is relative to that file.")
+    return sorted(found, key=lambda name: re.sub(r"\d+", lambda digits: digits[0].zfill(20), name))
 
 
 def _as_number(marker: str) -> float | None:
@@ -249,8 +330,8 @@ def _as_written(value: Any) -> Any:
     if isinstance(value, Range):
         ends = {"from": value.low, "to": value.high}
         return value.low if value.low == value.high else {name: end for name, end in ends.items() if end is not None}
-    if isinstance(value, list) and len(value) == 1:
-        return value[0]
+    if isinstance(value, list | tuple):
+        return value[0] if isinstance(value, list) and len(value) == 1 else list(value)
     if is_dataclass(value):
         entries = {field.name: _as_written(getattr(value, field.name)) for field in fields(value)}
         return {name: entry for name, entry in entries.items() if entry not in (None, {})}
@@ -260,3 +341,30 @@ def _as_written(value: Any) -> Any:
 INPUT = Key(
     "input", record_kind(Source, "a path or URI, or a mapping of the input keys", shorthand="path"), "The data", None
 )
+
+
+def _read_fields(given: object, place: Place) -> dict[str, Source] | None:
+    if not isinstance(given, Mapping) or not given:
+        raise ValueError(given)
+    sources = {str(name): INPUT.kind.read(value, place / str(name)) for name, value in given.items()}
+    return sources if all(sources.values()) else None
+
+
+FIELDS = Key(
+    "fields",
+    Kind("a mapping of names to inputs", _read_fields, {"type": "object", "additionalProperties": INPUT.kind.json}),
+    "In place of `input`, several fields",
+    None,
+    details="They are [matched](formats.md#several-files-and-variables) on the times and places that all share.",
+)
+
+
+def source_of(keys: Mapping[str, Any]) -> Source:
+    """From the converted values of `input` and `fields`."""
+    return Source(fields=keys["fields"]) if keys.get("fields") else keys.get("input") or Source()
+
+
+def names_files(given: object) -> TypeGuard[str | Path | Sequence[str | Path]]:
+    """Whether what a Python call got as its data is a path or a list of paths."""
+    paths = given if isinstance(given, list | tuple) and given else [given]
+    return all(isinstance(path, str | Path) for path in paths)

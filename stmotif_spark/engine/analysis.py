@@ -43,7 +43,7 @@ class Analysis(ABC, Generic[Data, Result]):
     name: ClassVar[str]  # the value of `analysis` in a sweep file
     id_prefix: ClassVar[str]  # a letter that starts its configuration ids
     is_default: ClassVar[bool] = False  # whether a sweep file that names no analysis gets this one
-    input_type: InputType[Data]
+    input_type: InputType[Any]  # with the grid key `variable`, the hooks below get one variable of it at a time
     keys: ClassVar[tuple[Key, ...]]  # those of the grid. Keys may share a name if their `only` differs
     options: ClassVar[tuple[Key, ...]] = ()  # those of the sweep file's top level, which have one value
     derived: ClassVar[pa.Schema] = pa.schema([])  # further columns of `configs`, which the two hooks below fill
@@ -108,6 +108,9 @@ class Analysis(ABC, Generic[Data, Result]):
     def revision(self, values: Mapping[str, Any]) -> int:
         """The number, from 1, of the last fix that applies to this configuration. 0 if none does."""
         return max((number for number, fix in enumerate(self.fixes, 1) if fix.applies(values)), default=0)
+
+    def with_revision(self, values: KeyValues) -> KeyValues:
+        return values | {"revision": self.revision(values) or None} if self.fixes else values
 
     def config_id(self, values: Mapping[str, Any]) -> str:
         """A hash of the values that are not None and not their key's `implied` one. Defaults play no part."""

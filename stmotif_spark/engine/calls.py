@@ -1,9 +1,9 @@
 """What an analysis's Python call does: run in this process, and keep the results in memory."""
 
 import logging
-from pathlib import Path
 from typing import Any
 
+from stmotif_spark.data.source import names_files
 from stmotif_spark.engine.analysis import Analysis, Result
 from stmotif_spark.keys.calls import given_keys
 
@@ -14,8 +14,10 @@ def analyse(analysis: Analysis[Any, Result], /, data: object, **keys: object) ->
     """Run an analysis on anything that its input type reads. `keys` are its grid keys and top-level keys."""
     from stmotif_spark.engine.in_memory import compute, sweep_of  # executors import this module, and need none of that
 
-    sweep = sweep_of(analysis, given_keys(keys))
-    source, given = (sweep.source.at(data), None) if isinstance(data, str | Path) else (sweep.source, data)
+    # None stands for a key's default, except where it can be read as the word "none".
+    words = {key.name: keys[key.name] for key in analysis.options if key.name in keys and "none" in key.kind.expected}
+    sweep = sweep_of(analysis, given_keys(keys) | words)
+    source, given = (sweep.source.at(data), None) if names_files(data) else (sweep.source, data)
     store = compute(sweep, analysis.input_type.read(source, given))
     if sweep.skipped:
         log.warning("%s", sweep.describe_skipped())

@@ -75,11 +75,14 @@ def _read_grid(given: Mapping[str, Any], keys: Sequence[Key], place: Place, hint
 
     common = read([key for key in keys if key.only is None])
     deciding = list(dict.fromkeys(key.only[0] for key in keys if key.only))
+    unused = {key.name: key for key in keys if key.only and key.name in given}
     for values in product(*(common[name] for name in deciding)):
         fixed = dict(zip(deciding, values, strict=True))
         axes = common | {name: [value] for name, value in fixed.items()}
         axes |= read([key for key in keys if key.only and key.applies(fixed)])
+        unused = {name: key for name, key in unused.items() if name not in axes}
         yield {name: axes.get(name, [None]) for name in names}
+    read(list(unused.values()))  # a key that applies nowhere is ignored, but a mistake in it is still reported
 
 
 def _several(kind: Kind) -> Kind:

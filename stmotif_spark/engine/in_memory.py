@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from stmotif_spark.data.inputs import Input
 from stmotif_spark.engine.analysis import Facts
+from stmotif_spark.engine.cost import warn_if_costly
 from stmotif_spark.engine.runner import ThreadRunner
 from stmotif_spark.engine.steps import run_steps
 from stmotif_spark.engine.sweep_file import TASK_SIZE, AnyAnalysis, Sweep, read_sweep
@@ -30,7 +31,8 @@ def sweep_of(analysis: AnyAnalysis, keys: Mapping[str, object]) -> Sweep:
 def compute(sweep: Sweep, data: Input) -> MemoryStore:
     analysis, schemas = sweep.analysis, sweep.analysis.schemas
     facts: Facts = {}
-    plan = analysis.plan(sweep.configs(data, facts), data, facts)
+    plan = sweep.plan(sweep.configs(data, facts), data, facts)
+    warn_if_costly(plan, sweep.options["task_size"])
     facts["notes"] = list(plan.notes)
     with ThreadRunner() as runner:
         runner.share(plan.arrays)

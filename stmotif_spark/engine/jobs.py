@@ -91,7 +91,16 @@ class Job(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """An estimate of its work. One unit is about 60 ns on one core, so `task_size` units are a task's worth."""
+        """An estimate of its work. One unit is about 100 ns on one core, and `task_size` units are a task's worth."""
+
+    @property
+    def total_size(self) -> int:
+        """The same with the jobs that will follow it, as far as that is known."""
+        return self.size
+
+    def memory(self, task_size: int) -> float:
+        """An estimate of the bytes that its largest task needs."""
+        return 8.0 * min(self.size, task_size)
 
     @property
     def max_parts(self) -> int:
@@ -111,6 +120,11 @@ class Job(ABC):
         This is how the number of rounds can depend on the data. Only the last round may write rows or add totals.
         """
         return ()
+
+
+def array_name(config: Config, name: str) -> str:
+    """Each variable of the input has a plan of its own, so the names of their arrays are kept apart."""
+    return f"{config.values.get('variable') or ''}/{name}"
 
 
 @dataclass

@@ -13,6 +13,7 @@ from stmotif_spark.data.inputs import Input
 from stmotif_spark.engine.jobs import Config
 from stmotif_spark.engine.sweep_file import COPY_LIMIT, AnyAnalysis, Sweep
 from stmotif_spark.errors import counted
+from stmotif_spark.storage import Location
 from stmotif_spark.store import repair
 from stmotif_spark.store.folder import EMPTY, Folder, write_json
 from stmotif_spark.store.manifest import current_manifest, new_manifest
@@ -49,8 +50,8 @@ def survey_folder(sweep: Sweep, configs: Sequence[Config], data: Input) -> Surve
     fixed_files += map(folder.label_file, analysis.input_type.label_tables)
     needs_writing = (
         bool(missing or copy_bytes)
-        or any(manifest.get(name) != folder.manifest.get(name) for name in ("copy_input", "input"))
-        or ("input" in manifest and folder.copy_file.exists())
+        or manifest.get("copy_input") != folder.manifest.get("copy_input")
+        or (not manifest["has_copy"] and (folder.manifest.get("has_copy", True) or bool(folder.copy_files())))
         or any(read_schema(file) is None for file in fixed_files)
     )
     return Survey(missing, needs_writing, copy_bytes, config_ids(records))
@@ -106,34 +107,44 @@ def _missing_configs(
 
 
 def _manifest(folder: Folder, sweep: Sweep, data: Input) -> dict[str, Any]:
-    """The manifest that the folder should have. Where there is to be no copy, its `input` says where the data is."""
+    """The manifest that the folder should have."""
     exists, name = folder.manifest_file.exists(), sweep.analysis.name
     manifest = dict(current_manifest(folder, name, data) if exists else new_manifest(name, data))
     if sweep.options["copy_input"] is not None:
         manifest["copy_input"] = sweep.options["copy_input"]
-    size, has_copy = data.copy_size(), exists and "input" not in manifest and folder.copy_file.exists()
-    recorded = manifest.pop("input", None)
-    if size is None or not manifest.get("copy_input", has_copy or size <= COPY_LIMIT):
-        source = sweep.source.relative_to(folder.location)
-        manifest["input"] = source.keys_given() if source.path or recorded is None else recorded
+    sizes = [variable.copy_size() for variable in data.variables.values()]
+    is_small, is_copied = sum(filter(None, sizes)) <= COPY_LIMIT, exists and bool(folder.copy_files())
+    manifest["has_copy"] = None not in sizes and manifest.get("copy_input", is_small or is_copied)
     return manifest
 
 
+def _copies_to_make(folder: Folder, manifest: dict[str, Any], data: Input) -> dict[Location, Input]:
+    """The copies of the data that the folder should have, and that are missing or cut short."""
+    copies = {folder.copy_file(name): variable for name, variable in data.variables.items() if manifest["has_copy"]}
+    return {file: variable for file, variable in copies.items() if not _is_whole(file, variable)}
+
+
+def _is_whole(copy: Location, data: Input) -> bool:
+    if not copy.exists():
+        return False
+    with copy.open() as file:
+        return data.is_complete_copy(file)
+
+
 def _copy_bytes(folder: Folder, manifest: dict[str, Any], data: Input) -> int:
-    """The size of the copy of the data, if the folder should have one and it is missing or cut short. Otherwise 0."""
-    if "input" in manifest:
-        return 0
-    if folder.copy_file.exists():
-        with folder.copy_file.open() as file:
-            if data.is_complete_copy(file):
-                return 0
-    return data.copy_size() or 0
+    return sum(variable.copy_size() or 0 for variable in _copies_to_make(folder, manifest, data).values())
 
 
 def _write_fixed_files(writer: Writer, sweep: Sweep, data: Input) -> None:
     folder = writer.folder
-    manifest = _manifest(folder, sweep, data)
-    if not folder.manifest_file.exists() or manifest != folder.manifest:
+    manifest, exists = _manifest(folder, sweep, data), folder.manifest_file.exists()
+    # The labels may have gained a coordinate. They are written before the manifest says so.
+    for table in sweep.analysis.input_type.label_tables if exists else ():
+        if manifest["fingerprint"] != folder.manifest["fingerprint"]:
+            stored, labels = read_schema(folder.label_file(table)), data.label_table(table)
+            if stored is not None and not set(labels.column_names) <= set(stored.names):
+                writer.put(folder.label_file(table), partial(pq.write_table, labels))
+    if not exists or manifest != folder.manifest:
         writer.put(folder.manifest_file, write_json(manifest))
         folder.manifest = manifest
     repair.restore_schema_files(writer, sweep.analysis.schemas)
@@ -141,7 +152,6 @@ def _write_fixed_files(writer: Writer, sweep: Sweep, data: Input) -> None:
         if read_schema(folder.label_file(table)) is None:
             (folder.location / table).make_folder()
             writer.put(folder.label_file(table), partial(pq.write_table, data.label_table(table)))
-    if "input" in manifest:
-        writer.delete([folder.copy_file] if folder.copy_file.exists() else [])
-    elif _copy_bytes(folder, manifest, data):
-        writer.put(folder.copy_file, data.write_copy)
+    writer.delete([] if manifest["has_copy"] else folder.copy_files())
+    for file, variable in _copies_to_make(folder, manifest, data).items():
+        writer.put(file, variable.write_copy)

@@ -13,17 +13,18 @@ import pyarrow as pa
 from stmotif_spark.compiled import compile_once
 from stmotif_spark.data.inputs import Input
 from stmotif_spark.engine.analysis import Facts
-from stmotif_spark.engine.disk import check_room, estimate_bytes
+from stmotif_spark.engine.cost import check_room, estimate_bytes, warn_if_costly
 from stmotif_spark.engine.in_memory import warm_up_kernels
 from stmotif_spark.engine.jobs import Config, Plan
 from stmotif_spark.engine.resume import Survey, prepare_folder, survey_folder
-from stmotif_spark.engine.run_record import RunRecord
+from stmotif_spark.engine.run_record import RunRecord, restore_facts
 from stmotif_spark.engine.runner import Runner, ShowProgress
 from stmotif_spark.engine.steps import Step, run_steps
 from stmotif_spark.engine.sweep_file import Sweep
-from stmotif_spark.errors import RunError
+from stmotif_spark.errors import RunError, cause_of
 from stmotif_spark.storage import redact
 from stmotif_spark.store.folder import Folder
+from stmotif_spark.store.input_memory import remember_input
 from stmotif_spark.store.parquet import Damaged
 from stmotif_spark.store.writer import Writer, writing_to
 
@@ -50,11 +51,15 @@ def run_sweep(
         survey = survey_folder(sweep, configs, data)
         if survey.needs_writing:
             computed = _add_to_folder(sweep, configs, data, facts, survey, make_runner, show_progress, started)
-        else:
+        folder = Folder(sweep.output)
+        if not folder.manifest.get("has_copy", True):
+            remember_input(folder, sweep.source)
+        if not computed:
             with suppress(OSError):  # the folder may be read-only
-                _record_request(Folder(sweep.output), ids, survey.stored_ids)
+                _record_request(folder, ids, survey.stored_ids)
+                restore_facts(folder, sweep, facts)
     except OSError as error:
-        raise RunError(redact(f"cannot write to {sweep.output}: {error}")) from None
+        raise RunError(redact(f"cannot write to {sweep.output}: {cause_of(error)}")) from None
     return Outcome(ids, computed, time.perf_counter() - started)
 
 
@@ -76,9 +81,9 @@ def _add_to_folder(
         runner = stack.enter_context(make_runner()) if survey.missing else None
         plan = _plan(sweep, survey.missing, data, facts, survey.copy_bytes) if survey.missing else None
         missing, schemas = prepare_folder(writer, sweep, configs, data)
-        _record_request(writer.folder, {config.id for config in configs}, survey.stored_ids)
         if not missing:
             return 0
+        _record_request(writer.folder, {config.id for config in configs}, survey.stored_ids)
         if runner is None or plan is None or missing != survey.missing:  # the folder changed before we had the lease
             runner, plan = runner or stack.enter_context(make_runner()), _plan(sweep, missing, data, facts, 0)
         log.info(f"Running {len(missing):,} of {len(configs):,} configurations.")
@@ -97,8 +102,9 @@ def _add_to_folder(
 
 
 def _plan(sweep: Sweep, configs: list[Config], data: Input, facts: Facts, copy_bytes: int) -> Plan:
-    plan = sweep.analysis.plan(configs, data, facts)
+    plan = sweep.plan(configs, data, facts)
     check_room(sweep.output, estimate_bytes(sweep.analysis.tables, plan.estimate_rows()) + copy_bytes)
+    warn_if_costly(plan, sweep.options["task_size"])
     return plan
 
 
@@ -143,7 +149,9 @@ def _commit(
     if step.finished:
         contents = {table: _detail_limits(step.finished, table) for table in sweep.analysis.tables}
         rows = step.new_rows(schemas["configs"], sweep.analysis.totals.names)
-        writer.commit(step.name, step.result.outputs, rows, contents)
+        continued = {config.id: config.stored_detail for config in step.finished if config.stored_detail}
+        by_table = {sweep.analysis.detail_table: continued} if sweep.analysis.detail_table else {}
+        writer.commit(step.name, step.result.outputs, rows, contents, by_table)
     record.add(step, cores)
 
 

@@ -35,6 +35,10 @@ class StoredConfigs:
         rows = self._matching(keys)
         return self._requested(rows) or rows if self._store.scope == "sweep" else rows
 
+    def current(self) -> list[Row]:
+        """All that are not superseded, whatever the scope."""
+        return self._matching({})
+
     def for_listings(self, keys: Mapping[str, object]) -> list[Row]:
         """The same for `top`, `tables` and the report. If the latest sweep has none, those of earlier sweeps count."""
         rows = self._matching(keys)
@@ -98,8 +102,9 @@ class StoredConfigs:
         for name, given in keys.items():
             values = self._parse(name, given)
             if not (kept := [row for row in rows if row[name] in values]):
-                present = listed(sorted({row[name] for row in rows} - {None}, key=natural)) or "none"
-                raise UserError(f"no configuration here has {name} {values[0]} with the rest. It may be: {present}.")
+                present = listed(sorted({row[name] for row in rows} - {None}, key=natural))
+                choices = f"It may be: {present}." if present else f"`{name}` is set in none of them."
+                raise UserError(f"no configuration here has {name} {values[0]} with the rest. {choices}")
             rows = kept
         return [dict(row) for row in rows]
 

@@ -4,11 +4,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from stmotif_spark.engine.jobs import Config, Job, Message, MessageKey, Task
+from stmotif_spark.engine.jobs import Config, Job, Message, MessageKey, Task, array_name
 from stmotif_spark.engine.schedule import Batch
 from stmotif_spark.errors import listed
 from stmotif_spark.storage import Location
@@ -69,7 +70,7 @@ class TaskSpec:
             mailboxes[envelope.job].post(envelope.message)
         inbox.clear()
         for index, (job, parts, mailbox) in enumerate(zip(batch.jobs, batch.parts, mailboxes, strict=True)):
-            task = Task(tiles, self.task_size, self.threads, parts, self.schemas, sink.add)
+            task = Task(partial(_tiles_of, tiles, job), self.task_size, self.threads, parts, self.schemas, sink.add)
             for message in mailbox.deliver(job, task, last_stage=stage if parts > 1 else job.stages):
                 result.busy_seconds += time.perf_counter() - began
                 yield Envelope(index, message)
@@ -113,6 +114,10 @@ class _Mailbox:
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".removesuffix(": ")
             raise JobError(f"{_describe(job.configs)}: {cause}") from error
+
+
+def _tiles_of(tiles: Callable[[str], Tiles], job: Job, name: str) -> Tiles:
+    return tiles(array_name(job.configs[0], name))
 
 
 def _describe(configs: Sequence[Config]) -> str:

@@ -87,7 +87,9 @@ class Document:
         written: dict[str, Any] = {}
         for key, value in node.value:
             name = key.value.strip() if isinstance(key, yaml.ScalarNode) else "?"
-            name = name if place.path[-1:] == ("select",) else name.lower()  # `select` holds the user's axis names
+            name = (
+                name if place.path[-1:] in (("select",), ("fields",)) else name.lower()
+            )  # these hold the user's names
             self.lines[*place.path, name] = key.start_mark.line + 1
             if name in written:
                 (place / name).complain(f"`{name}` is repeated. Keep one; for several values, write a list.")

@@ -16,18 +16,20 @@ def key_field(kind: Kind, meaning: str, details: str = "", **default: Any) -> An
 
 
 def keys_of(record: type) -> tuple[Key, ...]:
-    return tuple(Key(field.name, default=None, **field.metadata) for field in dataclasses.fields(record))
+    return tuple(
+        Key(field.name, default=None, **field.metadata) for field in dataclasses.fields(record) if field.metadata
+    )
 
 
 def record_kind(record: type, expected: str, shorthand: str | None = None) -> Kind:
-    """A mapping that is read as an instance of `record`. Text in its place is the value of the key `shorthand`.
+    """A mapping that is read as a `record`. Text or a list in its place is the value of the key `shorthand`.
 
     The record's `__post_init__` may raise `Invalid`, for keys that contradict each other.
     """
     keys = keys_of(record)
 
     def convert(given: object, place: Place) -> Any:
-        if shorthand and isinstance(given, str | Path):
+        if shorthand and isinstance(given, str | Path | list | tuple):
             given = {shorthand: given}
         if not isinstance(given, Mapping):
             raise ValueError(given)
@@ -38,4 +40,4 @@ def record_kind(record: type, expected: str, shorthand: str | None = None) -> Ki
         return record(**{name: value for name, value in values.items() if value is not None})
 
     json = mapping_schema(keys)
-    return Kind(expected, convert, {"anyOf": [{"type": "string"}, json]} if shorthand else json, keys=keys)
+    return Kind(expected, convert, {"anyOf": [{"type": ["string", "array"]}, json]} if shorthand else json, keys=keys)

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, cast
 
@@ -22,9 +23,10 @@ from stmotif_spark.store.parquet import Damaged
 class Example(NamedTuple):
     """One occurrence that stands for a finding."""
 
-    values: Array
+    config: Row
     series: int
     time: int
+    length: int
 
 
 class Box(NamedTuple):
@@ -36,7 +38,7 @@ class Box(NamedTuple):
 
 
 class FieldView(View):
-    id_columns: ClassVar[tuple[str, ...]]  # the columns that identify a finding, besides `config_id`
+    id_columns: ClassVar[tuple[str, ...]] = ()  # the columns that identify a finding, besides `config_id`
     finds_whole_series: ClassVar[bool] = False  # whether members are whole series, with no `time`
     max_drawn: ClassVar[int] = 10  # findings in one picture of the report
 
@@ -48,16 +50,33 @@ class FieldView(View):
     def labels(self) -> Labels:
         return Labels(self.store)
 
-    @cached_property
-    def values(self) -> Values:
+    def values(self, variable: str | None = None) -> Values:
         """The data, from the folder's copy or else from the input. It may raise `InputUnavailable`."""
-        folder = self.store.folder
-        if folder is None or not folder.copy_file.exists():
-            return cast(Dataset, self.store.read_input(self.analysis.input_type))
+        if variable not in self._values:
+            self._values[variable] = self._open_values(variable)
+        return self._values[variable]
+
+    def offer_values(self, data: Dataset) -> None:
+        """If this is the data of the results, or one of its variables, `values` gives it from now on."""
+        for variable in {config.get("variable") for config in self.configs.current()}:
+            if self.store.is_about(data, variable):
+                self._values[variable] = data
+
+    def unit(self, variable: str | None) -> str:
+        return str(self.store.outline.get("units", {}).get(variable, self.store.outline.get("unit", "")))
+
+    @cached_property
+    def _values(self) -> dict[str | None, Values]:
+        return {}
+
+    def _open_values(self, variable: str | None) -> Values:
+        copy = self.store.folder.copy_file(variable) if self.store.folder else None
+        if copy is None or not copy.exists():
+            return cast(Dataset, self.store.read_input(self.analysis.input_type, variable))
         try:
-            return FieldCopy(folder.copy_file.open(), self.labels.shape, self.labels.calendar)
+            return FieldCopy(copy.open(), self.labels.shape, self.labels.calendar)
         except ValueError:
-            raise Damaged(f"{folder.copy_file} is damaged. Delete it, and run the sweep again to restore it.") from None
+            raise Damaged(f"{copy} is damaged. Delete it, and run the sweep again to restore it.") from None
 
     def top(self, config: Row, n: int, by: str | None) -> pd.DataFrame:
         """The findings, with their extent in the user's labels."""
@@ -83,7 +102,11 @@ class FieldView(View):
     def places(self, config: Row, findings: pd.DataFrame) -> pd.DataFrame:
         """A row for each member of the findings, with its series' label and coordinates and its time's label."""
         members = self.members(config, findings)
-        identities = findings[["config_id", *self.id_columns]].iloc[members.pop("finding")].reset_index(drop=True)
+        identities = (
+            findings[["config_id", *(name for name in self.id_columns if name not in members)]]
+            .iloc[members.pop("finding")]
+            .reset_index(drop=True)
+        )
         return self.labels.add_labels(pd.concat([identities, members.reset_index(drop=True)], axis=1))
 
     def scored_findings(self, config: Row, count: int) -> pd.DataFrame:
@@ -113,5 +136,5 @@ class FieldView(View):
         return sorted(configs, key=lambda row: -row[self.analysis.headline])
 
     def preparation(self, config: Row) -> Preparation:
-        """How the values under the findings are prepared. It must keep the data's shape."""
-        return Preparation()
+        """How the values under the findings are prepared. It keeps the data's shape."""
+        return replace(Preparation.of(config), paa=1)

@@ -27,8 +27,11 @@ ColouredMarks = list[tuple[Mark, str]]
 
 
 def draw_findings(view: FieldView, config: Row, n: int, by: str | None) -> Figure:
-    layout, values = Layout.of(view.labels), available_values(view)
-    marks, image = _coloured_marks(view, values, config, n, by), Image.of(values, layout, view.preparation(config))
+    layout, values = Layout.of(view.labels), available_values(view, config.get("variable"))
+    marks, image = (
+        _coloured_marks(view, values, config, n, by),
+        Image.of(values, layout, view.preparation(config), view.unit(config.get("variable"))),
+    )
     has_map = len(layout.shape) == 3 or layout.stations is not None
     figure, panels = new_panels(1 + has_map, 1, 10, 3.8 if has_map else 5)
     if len(layout.shape) == 3:
@@ -45,7 +48,11 @@ def draw_findings(view: FieldView, config: Row, n: int, by: str | None) -> Figur
 
 
 def draw_shapes(view: FieldView, config: Row, n: int, by: str | None) -> Figure:
-    marks = [(mark, colour) for mark, colour in _coloured_marks(view, view.values, config, n, by) if len(mark.windows)]
+    marks = [
+        (mark, colour)
+        for mark, colour in _coloured_marks(view, view.values(config.get("variable")), config, n, by)
+        if len(mark.windows)
+    ]
     figure, panels = new_panels(len(marks), 5, 2.2, 1.9)
     for panel, (mark, colour) in zip(panels, marks, strict=True):
         samples = np.linspace(0, mark.length - 1, mark.windows.shape[1])

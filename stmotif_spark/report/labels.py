@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.data.axis import LATITUDE_NAMES, LONGITUDE_NAMES, month_and_day, normalize_name
+from stmotif_spark.data.axis import LATITUDE_NAMES, LONGITUDE_NAMES, normalize_name
+from stmotif_spark.data.calendar import Calendar
 from stmotif_spark.store.reader import Store
 
 
@@ -28,8 +29,8 @@ class Labels:
     def times(self) -> pa.ChunkedArray:
         return self._store.label_table("times")["label"]
 
-    def calendar(self) -> Array | None:
-        return month_and_day(self.times) if self.dated else None
+    def calendar(self) -> Calendar | None:
+        return Calendar(self.times) if self.dated else None
 
     def along(self, axis: int, indices: Array) -> Array:
         """The labels, or coordinates, at these indices of an axis. Axis 0 is time."""
@@ -44,7 +45,7 @@ class Labels:
         names = {normalize_name(name): name for name in self.series.column_names[2:]}
         for horizontal, vertical in ((LONGITUDE_NAMES, LATITUDE_NAMES), (("x",), ("y",))):
             x, y = (next((names[n] for n in spellings if n in names), None) for spellings in (horizontal, vertical))
-            if x and y and len(self.shape) == 2:
+            if x and y and len(self.shape) == 2 and self._store.outline.get("scattered", True):
                 return x, y
         return None
 

@@ -8,7 +8,7 @@ import jinja2
 import yaml
 from plotly.offline import get_plotlyjs
 
-from stmotif_spark.errors import UserError
+from stmotif_spark.errors import UserError, cause_of
 from stmotif_spark.report.field_view import FieldView
 from stmotif_spark.report.page_data import pictures_of
 from stmotif_spark.report.sheets import Sheet
@@ -37,7 +37,7 @@ def write_report(view: View, keys: Mapping[str, object], path: str | Path | None
                     )
         target.write(page)
     except OSError as error:
-        raise UserError(f"cannot write {target} ({error}). Name another file with --output.") from None
+        raise UserError(f"cannot write {target} ({cause_of(error)}). Name another file with --output.") from None
     return repr(target)
 
 

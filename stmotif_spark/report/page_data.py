@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,24 +29,22 @@ class Pictures:
 
 
 def pictures_of(view: FieldView, configs: Sequence[Row]) -> Pictures:
-    layout, values = Layout.of(view.labels), available_values(view)
-    first, maker, comparable = (
-        view.configs.most_prominent(configs),
-        MarkMaker(view, values),
-        view.configs.for_listings({}),
-    )
-    images: dict[Preparation, Image] = {}
+    layout, values_of = Layout.of(view.labels), cache(partial(available_values, view))
+    maker_of = cache(lambda variable: MarkMaker(view, values_of(variable)))
+    first, comparable = view.configs.most_prominent(configs), view.configs.for_listings({})
+    images: dict[tuple[str | None, Preparation], Image] = {}
     drawn: list[Row] = []
     packed_configs: list[dict[str, Any]] = []
     size, any_thinned, any_boxed = 0, False, False
     for config in {row["config_id"]: row for row in (first, *view.drawing_order(configs, first))}.values():
         if len(drawn) == _MAX_CONFIGS or size > _MAX_MARK_BYTES:
             break
-        if (preparation := view.preparation(config)) not in images:
+        variable, preparation = config.get("variable"), view.preparation(config)
+        if (variable, preparation) not in images:
             if len(images) == _MAX_IMAGES:
                 continue
-            images[preparation] = Image.of(values, layout, preparation)
-        marks = maker.marks(config, view.drawn_findings(config, view.max_drawn, view.orders[0]))
+            images[variable, preparation] = Image.of(values_of(variable), layout, preparation, view.unit(variable))
+        marks = maker_of(variable).marks(config, view.drawn_findings(config, view.max_drawn, view.orders[0]))
         packed_marks = [_pack_mark(mark, layout) for mark in marks]
         size += len(str(packed_marks))
         any_thinned |= len(layout.shape) == 2 and any(len(mark.series) > _MAX_OCCURRENCES for mark in marks)
@@ -55,13 +54,13 @@ def pictures_of(view: FieldView, configs: Sequence[Row]) -> Pictures:
             {
                 "id": config["config_id"],
                 "title": view.describe(config),
-                "image": list(images).index(preparation),
+                "image": list(images).index((variable, preparation)),
                 "marks": packed_marks,
                 "sensitivity": sensitivity(view, config, comparable),
             }
         )
     omissions = {
-        "The data itself: this folder has no copy of it.": values is None,
+        "The data itself: this folder has no copy of it.": values_of(first.get("variable")) is None,
         f"Pictures of {len(configs) - len(drawn):,} of the {len(configs):,} configurations. Give stmotif report a key "
         "as an option to pick others.": len(drawn) < len(configs),
         f"The image shows one place in {' × '.join(map(str, layout.strides))} ({' × '.join(view.labels.names)}).": max(

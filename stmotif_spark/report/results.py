@@ -153,7 +153,7 @@ class Results:
         """
         from stmotif_spark.report.score import score_configs
 
-        scores = score_configs(self._field_view(), self.view.configs.for_tables({}), truth, top, threshold)
+        scores = score_configs(self._field_view(), self.view.configs.current(), truth, top, threshold)
         table = pa.Table.from_pandas(scores, preserve_index=False).replace_schema_metadata()
         try:
             self.view.store.save_scores(table.set_column(0, "config_id", table["config_id"].cast(pa.string())))

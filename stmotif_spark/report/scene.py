@@ -105,7 +105,7 @@ class Image:
     title: str
 
     @classmethod
-    def of(cls, data: Values | None, layout: Layout, preparation: Preparation) -> Self:
+    def of(cls, data: Values | None, layout: Layout, preparation: Preparation, unit: str) -> Self:
         """Without the data, every value is missing."""
         if data is None:
             return cls(np.full(layout.image_shape, np.nan, np.float32), 0, 1, "no data")
@@ -120,10 +120,10 @@ class Image:
         low, high = np.quantile(present, shares).tolist() if len(present) else (0.0, 1.0)
         if low < 0 < high and min(-low, high) > 0.2 * max(-low, high):  # signed data has zero in the middle
             low, high = -max(-low, high), max(-low, high)
-        changed = [
-            f"{name}: {value}" for name, value in vars(preparation).items() if value != getattr(Preparation(), name)
-        ]
-        return cls(values, low, high if high > low else low + 1, ", ".join(changed) or "value")
+        title = ", ".join(f"{name}: {str(value).lower()}" for name, value in preparation.keys.items()) or "value"
+        return cls(
+            values, low, high if high > low else low + 1, title + f" ({unit})" * bool(unit and preparation.keeps_units)
+        )
 
 
 @dataclass(frozen=True)
@@ -167,6 +167,8 @@ class MarkMaker:
 
     def marks(self, config: Row, findings: pd.DataFrame) -> list[Mark]:
         findings = findings.reset_index(drop=True)
+        if "name" not in findings:
+            findings["name"] = [f"finding {number + 1}" for number in range(len(findings))]
         members = self._view.members(config, findings)
         member_names = findings["name"].to_numpy()[members["finding"].to_numpy(int)]
         if not self._view.finds_whole_series:
@@ -210,10 +212,10 @@ class MarkMaker:
         return values
 
 
-def available_values(view: FieldView) -> Values | None:
+def available_values(view: FieldView, variable: str | None) -> Values | None:
     """The data to draw findings on. If the folder was shared without it, this warns and gives None."""
     try:
-        return view.values
+        return view.values(variable)
     except InputUnavailable as error:
         log.warning("%s", f"{error} The findings are drawn without it.")
         return None

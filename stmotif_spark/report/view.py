@@ -38,7 +38,7 @@ class View(ABC):
 
     @abstractmethod
     def findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
-        """The best `n`, in order. The column `list` titles the table that each is printed in; `name` is for legends."""
+        """The best `n`, in order. The column `list` titles each one's table, and `name`, if any, is for legends."""
 
     def top(self, config: Row, n: int, by: str | None) -> pd.DataFrame:
         """The findings as `top` shows them."""
@@ -102,7 +102,9 @@ class View(ABC):
     def describe(self, config: Row) -> str:
         """Its keys that are not at their default, or else its first key."""
         keys = self.analysis.applicable_keys(config)
-        shown = [key for key in keys if config[key.name] not in (None, key.default)] or keys[:1]
+        shown = [
+            key for key in keys if config[key.name] not in (None, key.implied if key.default is None else key.default)
+        ] or keys[:1]
         return ", ".join(f"{key.name} {str(config[key.name]).lower().removesuffix('.0')}" for key in shown)
 
     def checked_order(self, by: str | None, n: int) -> str:

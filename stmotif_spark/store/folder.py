@@ -7,6 +7,7 @@ _stmotif/                    the manifest, a record of each run, leases, and per
 _staging/                    files that are being written
 """
 
+import hashlib
 import json
 import re
 import secrets
@@ -33,7 +34,6 @@ class Folder:
         self.location = location
         self.metadata, self.staging = location / METADATA, location / STAGING
         self.manifest_file = self.metadata / "manifest.json"
-        self.copy_file = self.metadata / "values.npy"
         self._latest_file = self.metadata / "latest.json"
 
     @cached_property
@@ -43,9 +43,10 @@ class Folder:
             raise UserError(f"{self.location} holds no results. Name the `output` folder of a sweep that has run.")
         try:
             manifest: dict[str, Any] = json.loads(self.manifest_file.read())
-        except ValueError:
+            is_newer = manifest["format"] > FORMAT
+        except (ValueError, KeyError, TypeError):
             raise UserError(f"{self.manifest_file} is damaged. Run the sweep into a new folder.") from None
-        if manifest["format"] > FORMAT:
+        if is_newer:
             raise UserError(f"{self.location} was written by stmotif-spark {manifest['version']}. Upgrade to open it.")
         return manifest
 
@@ -60,6 +61,14 @@ class Folder:
     def label_file(self, table: str) -> Location:
         return self.location / table / f"{table}.parquet"
 
+    def copy_file(self, variable: str | None = None) -> Location:
+        """The copy of the data, or of one of its variables, whose name may not suit a file."""
+        suffix = "" if variable is None else f"-{hashlib.sha256(variable.encode()).hexdigest()[:8]}"
+        return self.metadata / f"values{suffix}.npy"
+
+    def copy_files(self) -> list[Location]:
+        return [self.metadata / name for name in self.metadata.entries() if re.fullmatch(r"values(-\w{8})?\.npy", name)]
+
     def derived_file(self, table: str) -> Location:
         """The one file of a table that is computed from the results, such as `scores`."""
         return self.location / table / f"{table}-{self.manifest['id']}.parquet"
@@ -67,8 +76,8 @@ class Folder:
     def records(self, tables: Collection[str]) -> list[StepRecord]:
         """All commit records. `tables` are the analysis's result tables."""
         configs = self.location / "configs"
-        # A listing that fails may come back empty, and that must not pass for a folder with no results.
-        names = configs.entries() or configs.entries()
+        # A listing that fails may come back short or empty, and that must not pass for a folder with fewer results.
+        names = configs.entries() | configs.entries()
         if not names or (EMPTY not in names and (configs / EMPTY).exists()):
             raise Damaged(f"{configs} is missing, or cannot be listed. If it is missing, run the sweep again.")
         return [StepRecord.read(configs / name, step, tables) for name in names if (step := self.step_of(name))]

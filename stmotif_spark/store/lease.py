@@ -64,7 +64,9 @@ class Lease:
             self._lost = self._lost or not self.file.exists()
             if not self._lost:
                 self.write()
-                if time.time() - self._renewed > LIFETIME / 2:  # a rival may have seen it expired just now
+                if time.time() - began > LIFETIME / 2:  # a rival may have come and gone, and we wrote the file anew
+                    self._lost = True
+                elif time.time() - self._renewed > LIFETIME / 2:  # a rival may have seen it expired just now
                     self._lost = not all(expired for _, expired in self.rivals().values())
                 self._renewed = began
         if self._lost:
@@ -116,7 +118,7 @@ def _acquire(folder: Folder, has_flock: bool) -> Lease:
     """Wait until every other lease has expired. One that is renewed meanwhile belongs to a live run."""
     machine = hashlib.sha256(socket.gethostname().encode()).hexdigest()[:8]
     prefix = f"lease-flock-{machine}-" if has_flock else "lease-"
-    first_seen: dict[str, float] = {}
+    first_seen: dict[str, tuple[float, float]] = {}  # for each rival, its renewal time and when we first saw it
     while True:
         lease = Lease(folder, prefix)  # a new name, so that a rival does not take another attempt for a renewal
         try:
@@ -124,6 +126,12 @@ def _acquire(folder: Folder, has_flock: bool) -> Lease:
             rivals = lease.rivals()
             # A run that held this machine's flock would still hold it, if it were alive.
             dead = {name for name, (_, expired) in rivals.items() if expired or (has_flock and name.startswith(prefix))}
+            # A lease that is dated in the future expires too, once it has stayed unchanged for a lifetime.
+            dead |= {
+                name
+                for name, (renewed, seen) in first_seen.items()
+                if name in rivals and rivals[name][0] == renewed and time.monotonic() - seen > LIFETIME
+            }
             if dead == rivals.keys():
                 for name in dead:
                     (folder.metadata / name).delete()
@@ -137,8 +145,9 @@ def _acquire(folder: Folder, has_flock: bool) -> Lease:
             log.warning(
                 f"Another run has the lease on {folder.location}. Waiting up to {LIFETIME:g} s, in case it died."
             )
-        if any(first_seen.setdefault(name, renewed) < renewed for name, (renewed, _) in rivals.items()):
-            raise _refusal(folder)
+        for name, (renewed, _) in rivals.items():
+            if first_seen.setdefault(name, (renewed, time.monotonic()))[0] != renewed:
+                raise _refusal(folder)
         time.sleep(random.SystemRandom().uniform(0.2, 0.6) * LIFETIME / _RENEWALS)
 
 

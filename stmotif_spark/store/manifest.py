@@ -23,7 +23,7 @@ def new_manifest(analysis: str, data: Input) -> dict[str, Any]:
 
 
 def current_manifest(folder: Folder, analysis: str, data: Input) -> dict[str, Any]:
-    """The folder's manifest in today's format. Raises `UserError` if it is of another analysis or other data."""
+    """The folder's manifest, brought up to date. Raises `UserError` if it is of another analysis or other data."""
     if folder.manifest["analysis"] != analysis:
         raise UserError(
             f"{folder.location} holds results of `analysis: {folder.manifest['analysis']}`. Choose another folder "
@@ -35,15 +35,19 @@ def current_manifest(folder: Folder, analysis: str, data: Input) -> dict[str, An
             "the `input` keys or the way that they are read may have changed. Choose another folder with --output, "
             "or delete that one."
         )
-    return folder.manifest if folder.manifest["format"] == FORMAT else folder.manifest | _stamp(data)
+    if folder.manifest["format"] < FORMAT:
+        return folder.manifest | _stamp(data)
+    if data.fingerprint.keys() <= folder.manifest["fingerprint"].keys():
+        return folder.manifest
+    return folder.manifest | data.outline() | {"fingerprint": folder.manifest["fingerprint"] | dict(data.fingerprint)}
 
 
 def describe_difference(folder: Folder, data: Input) -> str | None:
     """A sentence on how this data differs from what the folder's results are about. None if it is the same."""
     stored = folder.manifest["fingerprint"]
     if folder.manifest["format"] == 1:
-        stored = _migrated_fingerprint(folder, data) if isinstance(data, Dataset) else {}
-    differing = [part for part, value in data.fingerprint.items() if stored.get(part) != value]
+        stored = _migrated_fingerprint(folder, data) if isinstance(data, Dataset) else {"values": ""}
+    differing = [part for part, value in data.fingerprint.items() if stored.get(part, value) != value]
     if "shape" in differing:
         return f"This is {data!r}."
     if "series labels" in differing:
@@ -59,7 +63,7 @@ def _migrated_fingerprint(folder: Folder, data: Dataset) -> Mapping[str, str]:
     """Today's fingerprint for a folder of format 1, from its label tables and its copy of the data."""
     shape, axes = tuple(folder.manifest["shape"]), [axis["name"] for axis in folder.manifest["axes"][1:]]
     try:
-        with reading(folder.copy_file) as file:
+        with reading(folder.copy_file()) as file:
             values_hash = hash_values(FieldCopy(file, shape))
         times, series = (read_table(folder.label_file(table)) for table in ("times", "series"))
         return field_fingerprint(values_hash, shape, times["label"], series, axes)

@@ -14,14 +14,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from stmotif_spark.data.inputs import Input, InputType
-from stmotif_spark.data.source import INPUT, Source
+from stmotif_spark.data.source import names_files
 from stmotif_spark.errors import UserError
 from stmotif_spark.storage import Location
 from stmotif_spark.store.folder import Folder
+from stmotif_spark.store.input_memory import recall_input, source_from
 from stmotif_spark.store.manifest import describe_difference
 from stmotif_spark.store.parquet import Damaged, config_of, read_table, reading
 from stmotif_spark.store.records import detail_limits
-from stmotif_spark.store.repair import stored_schemas
+from stmotif_spark.store.repair import incomplete_configs, stored_schemas
 from stmotif_spark.store.tables import conform
 
 if TYPE_CHECKING:
@@ -64,12 +65,12 @@ class Store(ABC):
         """The record of each run, oldest first."""
 
     @abstractmethod
-    def read_input(self, input_type: InputType[Any]) -> Input:
-        """The data that the results are about, from the input and not from a copy."""
+    def read_input(self, input_type: InputType[Any], variable: str | None) -> Input:
+        """The data, or one variable of it, from the input and not from a copy."""
 
     @abstractmethod
-    def is_about(self, data: Input) -> bool:
-        """Whether the results are about this very data."""
+    def is_about(self, data: Input, variable: str | None) -> bool:
+        """Whether the results are about this very data, as that variable."""
 
     @cached_property
     def scores(self) -> pa.Table | None:
@@ -116,6 +117,9 @@ class FolderStore(Store):
         self.schemas = stored_schemas(folder, declared)
         schema = self.schemas["configs"]
         self.configs = pa.concat_tables([schema.empty_table(), *(conform(r.configs, schema) for r in self._records)])
+        rows = {config_id: row for row, config_id in enumerate(self.configs["config_id"].to_pylist())}
+        if len(rows) < len(self.configs):  # a listing that lacked a record let an empty result be committed twice
+            self.configs = self.configs.take(list(rows.values()))
         self.scope, self.requested = scope, folder.latest_request() if requested is None else requested
         self._given_input = given_input
         self._limits: dict[str, dict[str, float]] = {}
@@ -144,33 +148,39 @@ class FolderStore(Store):
 
     def detail_limits(self, table: str) -> dict[str, float]:
         if table not in self._limits:
-            self._limits[table] = detail_limits(self._records, table)
+            limits, incomplete = detail_limits(self._records, table), incomplete_configs(self._records, table, ())
+            self._limits[table] = {config: limit for config, limit in limits.items() if config not in incomplete}
         return self._limits[table]
 
     def runs(self) -> list[dict[str, Any]]:
         return self.folder.runs()
 
-    def read_input(self, input_type: InputType[Any]) -> Input:
-        given, recorded = self._given_input, self.outline.get("input")
-        if given is None and recorded is None:  # the input is recorded only where no copy was made
-            raise Damaged(f"{self.folder.copy_file} is missing. Run the sweep again to restore it.")
-        if recorded is None:
-            recorded = next((run["sweep"]["input"] for run in reversed(self.runs())), {})
-        source: Source = INPUT.parse(recorded).anchored(Path(self.folder.location.path))
-        if isinstance(given, str | Path):
-            source, given = source.at(given), None
-        elif given is None and not (source.path and Location(source.path).exists()):
+    def read_input(self, input_type: InputType[Any], variable: str | None) -> Input:
+        given, runs = self._given_input, self.runs()
+        if given is None and self.outline.get("has_copy", True):
+            raise Damaged(f"{self.folder.copy_file(variable)} is missing. Run the sweep again to restore it.")
+        remembered = recall_input(self.folder)
+        source = remembered or source_from(runs[-1]["sweep"] if runs else {})
+        if names_files(given):
+            # The run's record has only the names of any further files, such as the stations'. They may lie beside it.
+            source, given = (
+                source.anchored(Path(given if isinstance(given, str | Path) else given[0]).parent).at(given),
+                None,
+            )
+        elif given is None and not (remembered and remembered.is_at_hand):
             raise InputUnavailable(
-                f"{self.name} has no copy of the data, and the input is not where it was. Name it with --input (in "
-                "Python, `stm.open(folder, input=…)`)."
+                f"{self.name} has no copy of the data, and the input was not found. Name it with --input (in Python, "
+                "`stm.open(folder, input=…)`)."
             )
         data: Input = given if isinstance(given, input_type.data_class) else input_type.reader(source, given)
         if difference := describe_difference(self.folder, data):
             raise UserError(f"{source.name} is not the data of {self.name}. {difference} Name that data with --input.")
-        return data
+        return data.variables[data.variable_named(variable)]
 
-    def is_about(self, data: Input) -> bool:
-        return describe_difference(self.folder, data) is None
+    def is_about(self, data: Input, variable: str | None) -> bool:
+        if variable is None:
+            return describe_difference(self.folder, data) is None
+        return bool(self.outline["fingerprint"].get(f"variable {variable}") == data.fingerprint["values"])
 
     @cached_property
     def scores(self) -> pa.Table | None:
@@ -228,11 +238,11 @@ class MemoryStore(Store):
     def runs(self) -> list[dict[str, Any]]:
         return [{"facts": self._facts}]
 
-    def read_input(self, input_type: InputType[Any]) -> Input:
-        return self._data
+    def read_input(self, input_type: InputType[Any], variable: str | None) -> Input:
+        return self._data.variables[variable]
 
-    def is_about(self, data: Input) -> bool:
-        return data.fingerprint == self._data.fingerprint
+    def is_about(self, data: Input, variable: str | None) -> bool:
+        return data.fingerprint == self._data.variables[variable].fingerprint
 
 
 def _read_row_group(parquet: pq.ParquetFile, group: int, schema: pa.Schema) -> pa.Table:

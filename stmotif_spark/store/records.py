@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import pyarrow as pa
@@ -25,11 +25,15 @@ class StepRecord:
     configs: pa.Table  # the rows that it adds to `configs`
     files: Mapping[str, Mapping[str, int | None]]  # for each table, its files' names and sizes
     contents: Contents
+    # Where its rows only add to those of an earlier step: the detail limit that that step had reached.
+    continued: Contents = field(default_factory=dict)
 
     @classmethod
     def read(cls, location: Location, step: str, format_1_tables: Collection[str]) -> Self:
         with reading(location) as file:
             parquet = pq.ParquetFile(file)
+            if _FOOTER_KEY not in (parquet.metadata.metadata or {}):
+                raise pa.ArrowInvalid("another program has rewritten it")
             footer = json.loads(parquet.metadata.metadata[_FOOTER_KEY])
             configs = parquet.read(use_threads=False).replace_schema_metadata()
         if "kept" in footer:  # format 1 has no sizes, and one list of configurations for all tables
@@ -39,14 +43,14 @@ class StepRecord:
             table: {config: math.inf if limit == "all" else limit for config, limit in limits.items()}
             for table, limits in footer["contents"].items()
         }
-        return cls(step, configs, footer["files"], contents)
+        return cls(step, configs, footer["files"], contents, footer.get("continued", {}))
 
     def write(self, stream: pa.NativeFile, schema: pa.Schema) -> None:
         contents = {
             table: {config: "all" if math.isinf(limit) else limit for config, limit in limits.items()}
             for table, limits in self.contents.items()
         }
-        footer = {_FOOTER_KEY: json.dumps({"files": self.files, "contents": contents})}
+        footer = {_FOOTER_KEY: json.dumps({"files": self.files, "contents": contents, "continued": self.continued})}
         pq.write_table(conform(self.configs, schema).replace_schema_metadata(footer), stream)
 
 

@@ -29,9 +29,14 @@ def lost_files(folder: Folder, records: Sequence[StepRecord], table: str) -> set
 def incomplete_configs(records: Sequence[StepRecord], table: str, lost: Collection[str]) -> set[str]:
     """The configurations that have rows in this table, but may not have all of them."""
     finished, incomplete = config_ids(records), set[str]()
+    reached = {pair for record in records for pair in record.contents.get(table, {}).items()}
     for record in records:
         is_damaged = any(name in lost for name in record.files.get(table, ()))
-        incomplete.update(config for config in record.contents.get(table, ()) if is_damaged or config not in finished)
+        continued = record.continued.get(table, {})
+        for config in record.contents.get(table, ()):
+            lacks_earlier_step = config in continued and (config, continued[config]) not in reached
+            if is_damaged or lacks_earlier_step or config not in finished:
+                incomplete.add(config)
     return incomplete
 
 

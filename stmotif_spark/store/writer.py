@@ -41,7 +41,9 @@ class Writer:
         (self.folder.staging / step).write(b"Executors look for this file.\n")
         return step
 
-    def commit(self, step: str, staged: Sequence[StagedFile], configs: pa.Table, contents: Contents) -> None:
+    def commit(
+        self, step: str, staged: Sequence[StagedFile], configs: pa.Table, contents: Contents, continued: Contents
+    ) -> None:
         """Move a step's files into their tables, and then write its record, which holds its rows of `configs`."""
         self.lease.check()
         files: dict[str, dict[str, int]] = {}
@@ -55,7 +57,7 @@ class Writer:
             (self.folder.staging / file.name).move(moved[-1])
         for table in files:  # in a power cut, the record must not outlive the rows that it names
             (self.folder.location / table).flush()
-        record = StepRecord(step, configs, files, contents)
+        record = StepRecord(step, configs, files, contents, continued)
         draft = self._write_draft(lambda stream: record.write(stream, configs.schema))
         # From here on the record may exist even if its move reports an error, so these files must stay.
         self._unfinished.difference_update(moved)

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import ndimage, signal
+from stmotif_spark.analyses.motifs.kernels.surrogates import surrogates
 
 import stmotif_spark as stm
-from stmotif_spark.analyses.motifs.kernels.surrogates import surrogates
 from stmotif_spark.tiles import Tiles
 from tests.reference import csa
 

@@ -78,7 +78,7 @@ def test_picking_toggling_zooming_and_hovering(visit, demo):
     page.wait_for_selector("#tip:visible")
     series, time, value = page.inner_text("#tip").splitlines()[-3:]
     assert (series, time) == ("series: 10", "time: 20")
-    assert float(value.split()[-1]) == pytest.approx(results.view.values.rows(10, 11)[0, 20], abs=0.02)
+    assert float(value.split()[-1]) == pytest.approx(results.view.values().rows(10, 11)[0, 20], abs=0.02)
     page.mouse.down()
     page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2, steps=4)
     page.mouse.up()
@@ -91,7 +91,7 @@ def test_picking_toggling_zooming_and_hovering(visit, demo):
 
 def test_the_page_says_how_to_reproduce_the_run(visit, demo, stmotif, tmp_path):
     (tmp_path / "sweep.yaml").write_text(visit(stm.open(demo)).inner_text("pre"))
-    np.save("data.npy", stm.open(demo).view.values.rows(0, 200).T)
+    np.save("data.npy", stm.open(demo).view.values().rows(0, 200).T)
     assert "0 would run, and 24 are already in" in stmotif("sweep", "sweep.yaml", "--output", demo, "--dry-run").out
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
@@ -12,16 +13,18 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from stmotif_spark.analyses.motifs import keys, tables
-from stmotif_spark.analyses.motifs.encoding import Encoding, encode
+from stmotif_spark.analyses.motifs.encoding import Encoding, encode, forced_cut
 from stmotif_spark.analyses.motifs.estimate import estimate_rows
-from stmotif_spark.analyses.motifs.family import Family, block_of, preparation_of
+from stmotif_spark.analyses.motifs.family import Family, block_of
 from stmotif_spark.analyses.motifs.jobs import FamilyJob, SurrogateJob
 from stmotif_spark.analyses.motifs.kernels.alphabet import choose_alphabet, error_curve
+from stmotif_spark.analyses.motifs.kernels.cuts import find_cuts
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.data.load import FIELD
-from stmotif_spark.data.prepare import DATED_CYCLES, Preparation
-from stmotif_spark.engine.analysis import Analysis, Facts, KeyValues, Skip
+from stmotif_spark.data.prepare import Preparation
+from stmotif_spark.data.probes import check_windows_fit, sample_series
+from stmotif_spark.engine.analysis import Analysis, Facts, Fix, KeyValues, Skip
 from stmotif_spark.engine.jobs import Config, Job, Plan
 from stmotif_spark.errors import UserError
 
@@ -36,8 +39,20 @@ class Motifs(Analysis[Dataset, "MotifResults"]):
     keys, options = keys.GRID_KEYS, keys.OPTIONS
     derived, totals, tables = tables.DERIVED, tables.TOTALS, tables.TABLES
     headline, detail_table = "reported_words", "occurrences"
+    fixes = (
+        Fix(
+            "Surrogates were too rough where data has gaps, ties or drifts, so p-values were too small.",
+            lambda values: bool(values["surrogates"]),
+        ),
+    )
 
     def validate_config(self, values: KeyValues, options: Mapping[str, Any]) -> KeyValues:
+        if values["breakpoints"] not in keys.BREAKPOINT_RULES:
+            values = values | {"alphabet": values["breakpoints"].count("|") + 2}
+        elif values["alphabet"] is None:
+            raise UserError(
+                f"the grid needs `alphabet`: {self.keys[0].kind.expected}. Or give `breakpoints` as values."
+            )
         tb, *space = block_of(values)
         is_projection = values["finder"] == "projection"
         for cannot_apply, reason in (
@@ -57,6 +72,8 @@ class Motifs(Analysis[Dataset, "MotifResults"]):
             "positions": (values["positions"] or math.ceil(2 * values["word"] / 3)) if is_projection else None,
             "surrogates": options["surrogates"] or None,
             "seed": options["seed"] if is_projection or options["surrogates"] else None,
+            "tested_with": None,
+            "forced_cut": None,
         }
 
     def resolve_against_data(
@@ -64,38 +81,55 @@ class Motifs(Analysis[Dataset, "MotifResults"]):
     ) -> list[KeyValues]:
         for block in dict.fromkeys(values["block"] for values in configs):
             _check_block(block, data)
-        for anomaly in dict.fromkeys(values["anomaly"] for values in configs if values["anomaly"] != "none"):
-            _check_anomaly(anomaly, data)
+        for preparation in dict.fromkeys(map(Preparation.of, configs)):
+            preparation.check(data, data.name)
+        shortest = min(configs, key=lambda values: values["word"] * values["paa"])
+        check_windows_fit(data, shortest["paa"], shortest["word"])
         chosen = {}
-        automatic = ((preparation_of(v), v["breakpoints"]) for v in configs if v["alphabet"] == "auto")
+        automatic = ((Preparation.of(v), v["breakpoints"]) for v in configs if v["alphabet"] == "auto")
         for preparation, breakpoints in dict.fromkeys(automatic):
             errors = error_curve(partial(preparation.chunks, data), breakpoints)
             chosen[preparation, breakpoints] = alphabet = choose_alphabet(errors)
             curve = {**asdict(preparation), "breakpoints": breakpoints, "alphabet": alphabet, "errors": errors.tolist()}
             facts.setdefault("alphabets", []).append(curve)
-        return [
-            v | {"alphabet": chosen[preparation_of(v), v["breakpoints"]]} if v["alphabet"] == "auto" else v
+        configs = [
+            v | {"alphabet": chosen[Preparation.of(v), v["breakpoints"]]} if v["alphabet"] == "auto" else v
             for v in configs
         ]
+        configs = _mark_forced_cuts(configs, data)
+        if options["surrogates"] and options["p_values"] == "sweep":
+            by_id = {self.config_id(values): values for values in configs}
+            digest = hashlib.sha256(" ".join(sorted(by_id)).encode()).hexdigest()[:12]
+            configs = [values | {"tested_with": digest} for values in by_id.values()]
+            facts.setdefault("tested", []).append({"digest": digest, "configs": configs})
+        return configs
 
     def detail_limit(self, options: Mapping[str, Any]) -> float:
         return float({"all": math.inf, "none": 0}.get(options["occurrences"], options["occurrences"]))
 
     def plan(self, configs: Sequence[Config], data: Dataset, facts: Facts) -> Plan:
         families = Family.all_of(configs, data)
-        arrays: dict[str, Array] = {}
-        notes = [f"`alphabet: auto` chose {curve['alphabet']}." for curve in facts.get("alphabets", ())]
-        for encoding, cuts, letters in encode(data, (family.encoding for family in families)):
-            arrays[repr(encoding)] = letters
-            if len(cuts) + 1 < encoding.alphabet:
-                notes.append(f"Equal values leave alphabet {encoding.alphabet} with {len(cuts) + 1} letters.")
-        for preparation in {f.encoding.preparation for f in families if f.needs_p_values or f.finder == "profile"}:
+        tested = [family for family in families if family.needs_p_values]
+        compared = self._compared(tested[0].configs[0]["tested_with"], data, facts) if tested else []
+        arrays, cuts, notes = _encode(families + compared, data)
+        notes[:0] = [f"`alphabet: auto` chose {curve['alphabet']}." for curve in facts.get("alphabets", ())]
+        searched = compared or tested
+        for preparation in {
+            f.encoding.preparation for f in (*searched, *(f for f in families if f.finder == "profile"))
+        }:
             arrays[repr(preparation)] = preparation.whole(data)
-        if not all(family.blocks.total for family in families):
-            notes.append("Some blocks do not fit in the data even once, so their configurations find nothing.")
-        if any(family.blocks.total == 1 for family in families):
-            notes.append("Some blocks hold all the data, so no place stands out in them and every excess is 0.")
-        return Plan(list(_jobs(families)), arrays, partial(estimate_rows, families, arrays), list(dict.fromkeys(notes)))
+        for preparation in {family.encoding.preparation for family in searched}:
+            same = [family for family in searched if family.encoding.preparation == preparation]
+            arrays |= _null_arrays(same, arrays[repr(preparation)], data, cuts)
+        jobs: list[Job] = [FamilyJob(family) for family in families if not family.needs_p_values]
+        jobs += [SurrogateJob(tested, compared)] if compared else map(SurrogateJob, _by_preparation(tested))
+        return Plan(jobs, arrays, partial(estimate_rows, families, arrays), [*notes, *_block_notes(families)])
+
+    def _compared(self, digest: str | None, data: Dataset, facts: Facts) -> list[Family]:
+        """With `p_values: sweep`, the families of all the configurations that the p-values allow for."""
+        found = [values for fact in facts.get("tested", ()) if fact["digest"] == digest for values in fact["configs"]]
+        configs = [Config(self.config_id(values), values) for values in map(self.with_revision, found)]
+        return Family.all_of(configs, data) if configs else []
 
     def warm_up(self, configs: Sequence[Config]) -> tuple[Mapping[str, Any], Array]:
         used = {name: sorted({config[name] for config in configs}) for name in ("rules", "finder")}
@@ -114,15 +148,71 @@ class Motifs(Analysis[Dataset, "MotifResults"]):
         return starter_grid(data)
 
 
-def _jobs(families: Sequence[Family]) -> Iterator[Job]:
-    """Families that need p-values wait for one job that makes the surrogates of their encoding."""
-    tested: dict[Encoding, list[Family]] = {}
+def _encode(families: Sequence[Family], data: Dataset) -> tuple[dict[str, Array], dict[Encoding, Array], list[str]]:
+    """The plan's arrays of letters, each encoding's cuts, and notes."""
+    arrays, all_cuts, notes = {}, {}, []
+    for encoding, cuts, letters in encode(data, (family.encoding for family in families)):
+        arrays[repr(encoding)], all_cuts[encoding] = letters, cuts
+        if len(cuts) + 1 < encoding.alphabet:
+            notes.append(f"Equal values leave alphabet {encoding.alphabet} with {len(cuts) + 1} letters.")
+    return arrays, all_cuts, notes
+
+
+def _null_arrays(
+    families: Sequence[Family], values: Array, data: Dataset, cuts: Mapping[Encoding, Array]
+) -> dict[str, Array]:
+    """What `significance.py` makes surrogates from, for families of one preparation."""
+    from stmotif_spark.kernels.surrogates import null_model, ranks_of_thresholds
+
+    name, model = repr(families[0].encoding.preparation), null_model(values, data.shape[1:])
+    arrays = {f"{f.encoding!r} ranks": ranks_of_thresholds(model, cuts[f.encoding]) for f in families}
+    if any(family.finder == "profile" for family in families):
+        arrays[f"{name} sorted"] = model.sorted_values[None]
+        arrays[f"{name} levels and gains"] = np.hstack([model.levels, model.gains])
+    return arrays | {f"{name} scores": model.scores}
+
+
+def _by_preparation(families: Sequence[Family]) -> list[list[Family]]:
+    groups: dict[Preparation, list[Family]] = {}
     for family in families:
-        if family.needs_p_values:
-            tested.setdefault(family.encoding, []).append(family)
-        else:
-            yield FamilyJob(family)
-    yield from map(SurrogateJob, tested.values())
+        groups.setdefault(family.encoding.preparation, []).append(family)
+    return list(groups.values())
+
+
+def _mark_forced_cuts(configs: list[KeyValues], data: Dataset) -> list[KeyValues]:
+    """Mark those whose quantiles leave no cut, so that their ids differ from those of results with one letter."""
+    alphabets: dict[Preparation, set[int]] = {}
+    for values in (values for values in configs if values["breakpoints"] == "quantile"):
+        alphabets.setdefault(Preparation.of(values), set()).add(values["alphabet"])
+    forced = set()
+    for preparation, sizes in alphabets.items():
+        sample, chunks = sample_series(data, preparation, 16)[:, :100_000], partial(preparation.chunks, data)
+        sample = sample[~np.isnan(sample)]
+        # It takes half the values at the two extremes, and a sample rules that out for most data at little cost.
+        if (
+            len(sample)
+            and np.mean((sample == sample.min()) | (sample == sample.max())) > 0.2
+            and len(forced_cut(chunks))
+        ):
+            all_cuts = zip(sizes, find_cuts(chunks, list(sizes), "quantile"), strict=True)
+            forced |= {(preparation, "quantile", size) for size, cuts in all_cuts if not len(cuts)}
+    if not forced:
+        return configs
+    return [v | {"forced_cut": (Preparation.of(v), v["breakpoints"], v["alphabet"]) in forced or None} for v in configs]
+
+
+def _block_notes(families: Sequence[Family]) -> Iterator[str]:
+    if not all(family.blocks.total for family in families):
+        yield "Some blocks do not fit in the data even once, so their configurations find nothing."
+    if any(family.blocks.total == 1 for family in families):
+        yield "Some blocks hold all the data, so no place stands out in them and every excess is 0."
+    for family in families:
+        kappa, block = max(config["kappa"] for config in family.configs), family.configs[0]["block"]
+        if family.blocks.total and (count := family.blocks.series_in_blocks_below(kappa)):
+            yield (
+                f"With `block: {block}`, the last {count:,} series can be in no motif at `kappa: {kappa}`, as they are "
+                "too few to fill a block. A block whose side divides the series more evenly takes them in."
+            )
 
 
 def _check_block(block: str, data: Dataset) -> None:
@@ -137,17 +227,4 @@ def _check_block(block: str, data: Dataset) -> None:
     if len(data.space) == 1 and second:
         raise UserError(
             f"`block: {block}` is for a cube, and the data has one space axis ({data!r}). Write {tb}x{first}."
-        )
-
-
-def _check_anomaly(anomaly: str, data: Dataset) -> None:
-    if anomaly in DATED_CYCLES and data.calendar is None:
-        raise UserError(
-            f"`anomaly: {anomaly}` needs dates, and {data.name} has none. Give the cycle's length, such as "
-            "`anomaly: 12`."
-        )
-    if anomaly != "year" and len(np.unique(Preparation(anomaly=anomaly).phases(data))) == data.shape[0]:
-        raise UserError(
-            f"`anomaly: {anomaly}` would make every value 0, as its cycle does not repeat in {data.shape[0]:,} times. "
-            "Leave it out, or give a shorter cycle."
         )

@@ -17,10 +17,6 @@ def block_of(values: Mapping[str, Any]) -> tuple[int, ...]:
     return tuple(map(int, values["block"].split("x")))
 
 
-def preparation_of(values: Mapping[str, Any]) -> Preparation:
-    return Preparation(values["difference"], values["anomaly"], values["paa"], values["normalize"])
-
-
 def needs_groups(config: Config) -> bool:
     """Whether its groups are to be written, and not only more of their occurrences."""
     return config.needs("motifs") or config.needs("best")
@@ -40,7 +36,7 @@ class Family:
         families = []
         for members in group_configs(ordered, *(name for name in ordered[0].values if name not in ("sigma", "kappa"))):
             values = members[0].values
-            encoding = Encoding(values["alphabet"], values["breakpoints"], preparation_of(values))
+            encoding = Encoding(values["alphabet"], values["breakpoints"], Preparation.of(values))
             blocks = Blocks.over(
                 encoding.preparation.shape(data),
                 block_of(values),
@@ -74,7 +70,10 @@ class Family:
         return [list(same) for _, same in groupby(range(len(self.configs)), lambda i: self.configs[i]["sigma"])]
 
     @property
+    def letters(self) -> int:
+        return self.blocks.times * self.blocks.nx * self.blocks.ny
+
+    @property
     def size(self) -> int:
         """Its work, in the units of `Job.size`."""
-        letters = self.blocks.times * self.blocks.nx * self.blocks.ny
-        return letters * (1 + self.blocks.cells // 100 if self.finder == "profile" else 1)
+        return self.letters * (1 + self.blocks.cells // 100 if self.finder == "profile" else 1)

@@ -7,7 +7,7 @@ import numpy as np
 
 from stmotif_spark.analyses.motifs.finders import Sax
 from stmotif_spark.analyses.motifs.kernels.catalogue import build_catalogue
-from stmotif_spark.analyses.motifs.kernels.local_motifs import BLOCK, COUNT, KIND, SERIES, WINDOWS, LocalMotifs
+from stmotif_spark.analyses.motifs.kernels.local_motifs import BLOCK, COUNT, KIND, SERIES_COUNT, WINDOWS, LocalMotifs
 from stmotif_spark.analyses.motifs.kernels.measures import excess
 from stmotif_spark.analyses.motifs.kernels.runs import take_runs
 from stmotif_spark.arrays import Array, offsets_of, runs_of
@@ -32,7 +32,7 @@ class Groups:
         order, grouping = finder.grouping(local)
         rows = local.rows.take(order, axis=0)
         self._catalogue = found = build_catalogue(
-            rows[:, COUNT].copy(), rows[:, SERIES].copy(), finder.family.thresholds, grouping
+            rows[:, COUNT].copy(), rows[:, SERIES_COUNT].copy(), finder.family.thresholds, grouping
         )
         members = rows.take(found.members, axis=0)
         self._positions, self._keys, self._kinds = local.positions, local.keys, members[found.offsets[:-1], KIND]

@@ -3,7 +3,7 @@
 import math
 import re
 
-from stmotif_spark.data.prepare import DATED_CYCLES
+from stmotif_spark.data.keys import FIELD_KEYS
 from stmotif_spark.keys.key import Key
 from stmotif_spark.keys.kinds import choice, parse_whole, real, scalar, whole
 
@@ -15,6 +15,22 @@ def _parse_block(text: str) -> str:
     return "x".join(map(str, sizes))
 
 
+def _parse_breakpoints(text: str) -> str:
+    if text in BREAKPOINT_RULES:
+        return text
+    cuts = sorted({float(part) + 0.0 for part in text.split("|")})
+    if len(cuts) > 25 or not all(map(math.isfinite, cuts)):
+        raise ValueError(text)
+    return "|".join(repr(cut).removesuffix(".0") for cut in cuts)
+
+
+BREAKPOINT_RULES = ("quantile", "gaussian", "floor")
+_BREAKPOINTS = scalar(
+    "quantile, gaussian, floor, or up to 25 values such as 35|55",
+    _parse_breakpoints,
+    "string",
+    {"type": ["string", "number"], "pattern": r"^(quantile|gaussian|floor|[-+.\deE| ]+)$"},
+)
 _BLOCK = scalar(
     "times × series such as 20x20, or for a cube times × x × y such as 20x8x8",
     _parse_block,
@@ -27,7 +43,9 @@ GRID_KEYS = (
         "alphabet",
         whole(2, 26, words=("auto",)),
         "The number of letters that values are cut into",
-        details="`auto` applies [the paper's rule](method.md#choosing-the-alphabet).",
+        None,
+        details="It is required, unless `breakpoints` are values. "
+        "`auto` applies [the paper's rule](method.md#choosing-the-alphabet).",
     ),
     Key("word", whole(1, 32), "The letters in a motif"),
     Key("block", _BLOCK, "The neighbourhood in which occurrences are counted"),
@@ -43,29 +61,14 @@ GRID_KEYS = (
     ),
     Key(
         "breakpoints",
-        choice("quantile", "gaussian", "floor"),
+        _BREAKPOINTS,
         "Where one letter ends and the next begins",
         "quantile",
         implied="quantile",
-        details="With `floor` the minimum alone is `a`, and the other letters are quantiles of the rest.",
+        details="With `floor` the minimum alone is `a`, and the other letters are quantiles of the rest. Values are "
+        "in the units of the prepared data, set the alphabet, and each belongs to the letter below it.",
     ),
-    Key(
-        "difference",
-        choice("none", "space"),
-        "Subtract each series from the next",
-        "none",
-        implied="none",
-        details="It works along the last space axis, whose last series becomes missing.",
-    ),
-    Key(
-        "anomaly",
-        whole(1, words=("none", *DATED_CYCLES), column="string"),
-        "Remove each series' cycle",
-        "none",
-        implied="none",
-        details="`month` or N subtracts its mean for that calendar month, or for that position mod N. `year` subtracts "
-        "its least-squares fit of a mean and three harmonics of the year, which leaves no step between months.",
-    ),
+    *FIELD_KEYS,
     Key(
         "paa",
         whole(1),
@@ -73,14 +76,6 @@ GRID_KEYS = (
         1,
         implied=1,
         details="The mean is of those present, and a short tail is dropped. Stored times still count samples.",
-    ),
-    Key(
-        "normalize",
-        choice("global", "series"),
-        "z-score all series together, or each alone",
-        "global",
-        implied="global",
-        details="With `series`, a constant series has no letters.",
     ),
     Key(
         "edges",
@@ -128,6 +123,13 @@ OPTIONS = (
         "The number of noise fields that `p_value` is measured against",
         0,
         details="See [significance](method.md#significance).",
+    ),
+    Key(
+        "p_values",
+        choice("configuration", "sweep"),
+        "Whether a p-value allows for all the groups of its configuration, or for those of the whole sweep",
+        "configuration",
+        details="With `sweep`, a changed grid gives new p-values, so all of it is computed again.",
     ),
     Key("seed", whole(0, 2**31 - 1), "The seed of the surrogates and of the projections", 0, implied=0),
 )

@@ -7,28 +7,37 @@ import numpy as np
 from stmotif_spark.analyses.motifs.family import Family
 from stmotif_spark.analyses.motifs.finders import finder_of
 from stmotif_spark.analyses.motifs.groups import Groups
+from stmotif_spark.analyses.motifs.kernels.letters import to_letters
 from stmotif_spark.analyses.motifs.kernels.local_motifs import LocalMotifs
 from stmotif_spark.arrays import Array, spans
 from stmotif_spark.engine.jobs import Task
 from stmotif_spark.tiles import Tiles
 
-_BATCH_BYTES = 1 << 26  # of the surrogates that are made together, and so share one forward transform
-
 
 def best_excess_in_noise(families: Sequence[Family], numbers: range, task: Task) -> dict[str, Array]:
-    """For each configuration's id, the greatest excess in each of these surrogates. The families share an encoding."""
-    from stmotif_spark.analyses.motifs.kernels.surrogates import surrogates
+    """For each configuration's id, the greatest excess in each of these surrogates."""
+    from stmotif_spark.kernels.surrogates import noise_fields, noise_thresholds, surrogate_values
 
-    encoding, seed = families[0].encoding, families[0].configs[0]["seed"]
-    names = [repr(encoding), *{repr(encoding.preparation) for family in families if family.finder == "profile"}]
-    values, originals = task.tiles(repr(encoding.preparation)), [task.tiles(name) for name in names]
-    surrogate_bytes = values.series * values.times * sum(original.dtype.itemsize for original in originals)
+    def whole(name: str) -> Array:
+        return task.tiles(name).read((0, task.tiles(name).series))
+
     best: dict[str, list[float]] = {config.id: [] for family in families for config in family.configs}
-    for start, stop in spans(len(numbers), _BATCH_BYTES // max(surrogate_bytes, 1)):
-        for arrays in surrogates(values, originals, [(seed, n) for n in numbers[start:stop]]):
-            noise = dict(zip(names, map(Tiles, arrays), strict=True))
-            for family in families:
-                finder = finder_of(family, noise.__getitem__)
+    seeds = [(families[0].configs[0]["seed"], number) for number in numbers]
+    for preparation in dict.fromkeys(family.encoding.preparation for family in families):
+        prepared = [family for family in families if family.encoding.preparation == preparation]
+        name, encodings = repr(preparation), dict.fromkeys(family.encoding for family in prepared)
+        for noise in noise_fields(task.tiles(f"{name} scores"), task.tiles(name), seeds):
+            thresholds = noise_thresholds(noise, [whole(f"{encoding!r} ranks") for encoding in encodings])
+            tiles = {
+                repr(e): Tiles(to_letters(noise, cuts.T[..., None]))
+                for e, cuts in zip(encodings, thresholds, strict=True)
+            }
+            if any(family.finder == "profile" for family in prepared):
+                levels, gains = np.hsplit(whole(f"{name} levels and gains"), 2)
+                values = surrogate_values(noise, whole(f"{name} sorted")[0], levels, gains)
+                tiles[name] = Tiles(values.astype(task.tiles(name).dtype, copy=False))
+            for family in prepared:
+                finder = finder_of(family, tiles.__getitem__)
                 ranges = spans(family.blocks.total, task.size // max(family.blocks.cells, 1)) or [(0, 0)]
                 groups = Groups(finder, LocalMotifs.join([finder.local_motifs(*blocks) for blocks in ranges]))
                 for config, indices in zip(family.configs, groups.groups_by_config, strict=True):

@@ -26,7 +26,7 @@ from stmotif_spark.analyses.motifs.ranking import Ranking
 from stmotif_spark.arrays import Array, offsets_of
 from stmotif_spark.engine.jobs import Message, MessageKey, Task
 
-COUNT, GROUP, RANK = range(3)
+COUNT_STAGE, GROUP_STAGE, RANK_STAGE = range(3)
 
 LOCAL_BUNDLES = 16  # that a grouping task measures itself. That takes a few seconds, about as long as sending them
 
@@ -65,16 +65,16 @@ def run_stage(
     family: Family, stage: int, key: MessageKey, payloads: list[Any], task: Task, is_last: bool
 ) -> Iterable[Message]:
     """After the first two stages, the type of the payloads says what is to be done."""
-    if stage == COUNT:
+    if stage == COUNT_STAGE:
         return count(family, key, task)
-    if stage == GROUP:
+    if stage == GROUP_STAGE:
         return group(family, key, payloads, task)
     types = set(map(type, payloads))
     if Bundle in types:
         return measure(family, stage, key, payloads[0], task)
     if Ranks in types:
         return store(family, payloads, task)
-    must_wait = stage == RANK and any(isinstance(p, BucketDone) and p.has_unmeasured_bundles for p in payloads)
+    must_wait = stage == RANK_STAGE and any(isinstance(p, BucketDone) and p.has_unmeasured_bundles for p in payloads)
     if BucketDone in types and not must_wait:
         return rank(family, stage, key, payloads, task)
     # These wait one more stage. In the last stage they are occurrences that no configuration stores.
@@ -85,7 +85,7 @@ def count(family: Family, key: MessageKey, task: Task) -> Iterator[Message]:
     finder = finder_of(family, task.tiles)
     local = finder.local_motifs(*task.part_range(family.blocks.total, key))
     for bucket, part in enumerate(local.split(task.parts if finder.can_split_by_key else 1)):
-        yield Message(GROUP, (bucket,), (key, part))
+        yield Message(GROUP_STAGE, (bucket,), (key, part))
 
 
 def group(
@@ -96,12 +96,12 @@ def group(
     has_unmeasured = False
     for number, bundle in enumerate(Groups(finder_of(family, task.tiles), local).bundles(task.size)):
         if number < LOCAL_BUNDLES:
-            yield from measure(family, GROUP, (*key, number), bundle, task)
+            yield from measure(family, GROUP_STAGE, (*key, number), bundle, task)
         else:
             has_unmeasured = True
-            yield Message(RANK, (*key, number), bundle)
-    for sigma in range(len(family.by_sigma)):
-        yield Message(RANK, (sigma,), BucketDone(local.blocks, has_unmeasured))
+            yield Message(RANK_STAGE, (*key, number), bundle)
+    for sigma_index in range(len(family.by_sigma)):
+        yield Message(RANK_STAGE, (sigma_index,), BucketDone(local.blocks, has_unmeasured))
 
 
 def measure(family: Family, stage: int, key: MessageKey, bundle: Bundle, task: Task) -> Iterator[Message]:
@@ -124,13 +124,15 @@ def measure(family: Family, stage: int, key: MessageKey, bundle: Bundle, task: T
         "excess": bundle.excess,
         "group": np.cumsum(may_be_stored, dtype=np.int32) - may_be_stored,
     }
-    for sigma, config_indices in enumerate(family.by_sigma):
+    for sigma_index, config_indices in enumerate(family.by_sigma):
         in_config = np.zeros((len(config_indices), len(words)), bool)
         for mask, index in zip(in_config, config_indices, strict=True):
             mask[bundle.groups_by_config[index]] = True
         if len(used := np.flatnonzero(in_config.any(axis=0))):
             rows = {name: column.take(used, axis=0) for name, column in columns.items()}
-            yield Message(stage + 1, (sigma,), GroupRows(key, rows | {"in_config": in_config.take(used, axis=1).T}))
+            yield Message(
+                stage + 1, (sigma_index,), GroupRows(key, rows | {"in_config": in_config.take(used, axis=1).T})
+            )
     if may_be_stored.any():
         positions = bundle.positions[np.repeat(may_be_stored, bundle.counts)]
         yield Message(stage + 2, key, Occurrences(positions, bundle.counts[may_be_stored]))

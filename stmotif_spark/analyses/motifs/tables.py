@@ -28,7 +28,9 @@ TABLES = {
     "occurrences": columns(rank=pa.int32(), series=pa.int32(), time=pa.int32()),
 }
 
-DERIVED = columns(tb=pa.int32(), sb=pa.int32(), surrogates=pa.int32(), seed=pa.int32())
+DERIVED = columns(
+    tb=pa.int32(), sb=pa.int32(), surrogates=pa.int32(), seed=pa.int32(), tested_with=pa.string(), forced_cut=pa.bool_()
+)
 TOTALS = columns(
     groups=pa.int64(),
     occurrences=pa.int64(),

@@ -8,13 +8,11 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from stmotif_spark.analyses.motifs.family import preparation_of
 from stmotif_spark.analyses.motifs.kernels.alphabet import fit_spline
 from stmotif_spark.analyses.motifs.kernels.order import REPORTED_ABOVE, top_by_excess
 from stmotif_spark.analyses.motifs.paper_tables import PAPERS_CHOICE, paper_tables
 from stmotif_spark.analyses.motifs.tables import BEST
 from stmotif_spark.arrays import Array
-from stmotif_spark.data.prepare import Preparation
 from stmotif_spark.engine.selection import Row
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.key import Key
@@ -133,7 +131,12 @@ class MotifsView(FieldView):
         """The most central occurrence of the group of that `rank`, or of the best by excess (with that `motif`)."""
         from stmotif_spark.analyses.motifs.kernels.central import most_correlated
 
-        config = self.configs.choose({name: value for name, value in selection.items() if name not in self.id_columns})
+        keys = {name: value for name, value in selection.items() if name not in self.id_columns}
+        config = (
+            self._config_with(str(selection["motif"]), keys)
+            if selection.keys() & self.id_columns == {"motif"}
+            else self.configs.choose(keys)
+        )
         groups = self.store.frame("motifs", [config["config_id"]], ["rank", "motif", "entropy", "excess"])
         if "rank" in selection:
             groups = groups[groups["rank"] == Key("rank", whole(1), "").parse(selection["rank"])]
@@ -149,11 +152,22 @@ class MotifsView(FieldView):
                 f"{self.store.name} did not store that motif's occurrences. Run it again with more `occurrences`."
             )
         places = found[["series", "time"]].to_numpy()[:: -(-len(found) // _MAX_COMPARED)].tolist()
-        windows = np.array([self.values.rows(s, s + 1)[0, t : t + _length(config)] for s, t in places])
+        values, preparation = self.values(config["variable"]), self.preparation(config)
+        windows = np.array([preparation.rows(values, s, s + 1)[0, t : t + _length(config)] for s, t in places])
         if not len(complete := np.flatnonzero(~np.isnan(windows).any(axis=1))):
             raise UserError("every occurrence of that motif holds a missing value.")
         (central,) = most_correlated(windows[complete], complete, np.array([0, len(complete)]))
-        return Example(windows[central], *places[central])
+        series, time = places[central]
+        return Example(config, series, time, _length(config))
+
+    def _config_with(self, word: str, keys: Mapping[str, object]) -> Row:
+        """Of those that match, the configuration in which this word has its greatest excess."""
+        configs = {row["config_id"]: row for row in self.configs.for_listings(keys) if row["word"] == len(word)}
+        for table in ("best", "motifs"):
+            groups = self.store.frame(table, configs, ["config_id", "motif", "excess"])
+            if len(groups := groups[groups["motif"] == word]):
+                return configs[groups.sort_values(["excess", "config_id"])["config_id"].iloc[-1]]
+        return self.configs.choose(keys)
 
     def drawn_findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
         if by == "score":
@@ -182,9 +196,6 @@ class MotifsView(FieldView):
         for row in sorted(ranked, key=lambda row: not PAPERS_CHOICE.items() <= row.items()):
             families.setdefault(tuple(row[name] for name in shared), row)
         return [*families.values(), *(row for row in ranked if all(row[n] == first[n] for n in shared)), *ranked]
-
-    def preparation(self, config: Row) -> Preparation:
-        return preparation_of(config | {"paa": 1})
 
     def alphabet_curves(self) -> list[dict[str, Any]]:
         """For each `alphabet: auto`: the error of each size from 1, its smoothing spline, and the size chosen."""

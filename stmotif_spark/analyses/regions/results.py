@@ -25,14 +25,14 @@ class RegionResults(Results):
     loadings: pd.DataFrame
     """A row for each component and series, which says whether the series is a member."""
 
-    def plot_scalogram(self, series: int | str = 0) -> Figure:
+    def plot_scalogram(self, series: int | str = 0, **keys: object) -> Figure:
         """Draw the scalogram and the wavelet variance of one series, given by its number or its label."""
         optional("matplotlib", "plot")
         from stmotif_spark.report.figures import label_axis, literal, new_panels
 
         if isinstance(series, str):
             series = find_name(series, self.view.labels.series["label"].to_pylist(), "there is no series")
-        found, time = self.view.scalogram(series), Scale.of(self.view.labels, 0)
+        found, time = self.view.scalogram(self.view.configs.choose(keys), series), Scale.of(self.view.labels, 0)
         figure, (left, right) = new_panels(2, 2, 5, 3.5)
         times = time.at(np.arange(found.power.shape[1]) * found.every)
         mesh = left.pcolormesh(times, found.scales, found.power, shading="nearest", rasterized=True)

@@ -60,6 +60,11 @@ class RegionsView(FieldView):
         return loadings.loc[loadings["member"] & (loadings["finding"] >= 0), ["finding", "series", "loading"]]
 
     def advice(self, configs: Sequence[Row]) -> Iterator[str]:
+        if none := [config for config in configs if config["beats_chance"] and not config["regions"]]:
+            yield (
+                f"In {len(none):,} of {len(configs):,} configurations no series vary together more than independent "
+                "ones would, so there are no regions."
+            )
         for total, reason in (
             ("series_with_gaps", "more of their values are missing than `gaps` allows"),
             ("series_flat", "they do not vary"),
@@ -71,7 +76,7 @@ class RegionsView(FieldView):
         """The first `n` components that have a member."""
         return self.findings(config, config["series_used"], by).query("members > 0")[:n]
 
-    def scalogram(self, series: int) -> Scalogram:
+    def scalogram(self, config: Row, series: int) -> Scalogram:
         """One series' scalogram, from scale 1 to the largest that was run."""
         from stmotif_spark.analyses.regions.kernels.wavelets import CONE, scalograms
 
@@ -81,8 +86,9 @@ class RegionsView(FieldView):
             )
         largest = max(numbers_in(row["scales"])[-1] for row in self.configs.for_listings({}))
         scales, every = range(1, largest + 1, -(-largest // _MAX_SCALES)), -(-self.labels.shape[0] // _MAX_TIMES)
+        values = self.preparation(config).rows(self.values(config["variable"]), series, series + 1)
         power, variance = [], []
-        for scale, inside in zip(scales, scalograms(self.values.rows(series, series + 1), scales), strict=True):
+        for scale, inside in zip(scales, scalograms(values, scales), strict=True):
             power.append(np.pad(inside[0], CONE * scale, constant_values=np.nan)[::every])
             variance.append(float(inside.mean()))
         return Scalogram(self.labels.series["label"][series].as_py(), list(scales), every, np.array(power), variance)
@@ -98,7 +104,7 @@ class RegionsView(FieldView):
         members = self.members(config, self.findings(config, 4, self.orders[0]))
         typical = members.sort_values("loading").drop_duplicates("finding", keep="last").sort_values("finding")
         try:
-            found = [self.scalogram(series) for series in typical["series"].tolist() or [0]]
+            found = [self.scalogram(config, series) for series in typical["series"].tolist() or [0]]
         except InputUnavailable:
             return []
         images = (Image(one.power, 0, float(np.nanquantile(one.power, 0.995)) or 1, "power") for one in found)

@@ -26,12 +26,19 @@ def search(
     neighbours: Values[int] | None = None,
     radius: Values[float] | None = None,
     znorm: Values[bool] = False,
+    distinct: Values[bool] | None = None,
     coefficients: Values[int] = 4,
+    variable: Values[str] | None = None,
+    difference: Values[Literal["none", "space"]] | None = None,
+    detrend: Values[bool] | None = None,
+    anomaly: Values[int | str] | None = None,
+    equalize: Values[bool] | None = None,
+    normalize: Values[Literal["global", "series"]] | None = None,
     task_size: int | None = None,
 ) -> SearchResults:
     """Find the windows nearest to each query, over every series, in this process.
 
-    Each key from `descriptor` to `coefficients` may be a list or a `range`, and every combination is run.
+    Each key but `task_size` may be a list or a `range`, and every combination is run.
 
     Parameters
     ----------
@@ -42,7 +49,12 @@ def search(
     neighbours : the most matches of a query. It is 10 unless `radius` is given.
     radius : the greatest distance of a match.
     znorm : whether to z-normalise each window first, to match its shape whatever its level and gain.
+    distinct : whether to skip matches at the same time in nearby series. By default, if a query is a finding.
     coefficients : for "dft", the Fourier terms that are compared.
+    variable : which variable to analyse, where the data has several. By default, each in turn.
+    difference, detrend, anomaly, equalize, normalize : preparation, in this order: subtract each series from the next;
+        remove its trend; remove its cycle ("day", "week", "month", "year" or a length); even out its variance over
+        that cycle; z-score it alone. By default, as the sweep behind a `results` query did, or else not at all.
     task_size : the values that one thread processes at a time.
 
     Returns

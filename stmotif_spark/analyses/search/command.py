@@ -20,7 +20,7 @@ _ALL = 2**31 - 1
 
 def search_command(analysis: AnyAnalysis) -> Callable[..., None]:
     @input_options
-    @with_options(option_helps(analysis.keys))
+    @with_options(option_helps(key for key in analysis.keys if key.name != "variable"))
     def search(
         file: DataFile,
         series: Annotated[str | None, typer.Option(help="The query's series, by label; on a cube, x,y.")] = None,
@@ -42,7 +42,9 @@ def search_command(analysis: AnyAnalysis) -> Callable[..., None]:
         if not (query := given_keys(place | earlier | {"values": values and values.replace(",", " ").split()})):
             raise UserError("give the query: --series, --start and --length; or --values; or --results.")
         data = analysis.input_type.read(INPUT.parse({"path": file, **input_keys(options)}))
-        found = analyse(analysis, data, queries=query, **{name: options[name] for name in analysis.key_names})
+        found = analyse(
+            analysis, data, queries=query, **{name: options[name] for name in analysis.key_names if name != "variable"}
+        )
         if format == Listing.text:
             print_sheets(*found.summary(_ALL))
         else:

@@ -1,6 +1,7 @@
 """The key `queries`: reading the three forms of a query, and finding each one's values in the data."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -10,6 +11,7 @@ from stmotif_spark.analyses import open_results
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.axis import find_name
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.prepare import Preparation, Values
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.document import Place
 from stmotif_spark.keys.key import Invalid, Key, Kind, read_keys
@@ -64,22 +66,54 @@ QUERIES = Key(
 )
 
 
-def resolve(query: Mapping[str, Any], data: Dataset, base: Path) -> Query:
+@dataclass(frozen=True)
+class Located:
+    """A query as given values, or as a place in some data. Its values there depend on how that data is prepared."""
+
+    values: Array | None = None
+    data: Values | None = None
+    series: int = 0
+    time: int = 0
+    length: int = 0
+    is_in_searched_data: bool = False
+    found_with: Preparation | None = None  # for a finding of an earlier sweep, how that prepared the data
+
+    @property
+    def is_finding(self) -> bool:
+        return self.found_with is not None
+
+    def prepared(self, preparation: Preparation) -> Query:
+        values = self.values
+        if self.data is not None:
+            values = preparation.rows(self.data, self.series, self.series + 1)[0, self.time : self.time + self.length]
+        if values is None or len(values) < self.length or np.isnan(values).any():
+            raise UserError(f"its {self.length} samples run past the end, or hold a missing value.")
+        series, time = (self.series, self.time) if self.is_in_searched_data else (None, None)
+        return Query(values=values.astype(float).tolist(), series=series, time=time)
+
+
+def locate(query: Mapping[str, Any], data: Dataset, base: Path) -> Located:
     if "values" in query:
-        values, series, time = query["values"], None, None
+        located = Located(query["values"], length=len(query["values"]))
     elif "results" in query:
-        values, series, time = _from_results(query, data, base)
+        located = _from_results(query, data, base)
     else:
-        series = _series_number(query["series"], data)
-        time = int(data.time.locate(query["start"], query["start"])[0])
-        values = data.rows(series, series + 1)[0, time : time + query["length"]]
-        if len(values) < query["length"] or np.isnan(values).any():
-            raise UserError(
-                f"its {query['length']} samples from {query['start']} run past the end, or hold a missing value."
-            )
-    if len(values) > data.shape[0]:
-        raise UserError(f"its {len(values):,} values are more than a series has ({data.shape[0]:,}).")
-    return Query(values=values.astype(float).tolist(), series=series, time=time)
+        series, time = _series_number(query["series"], data), int(data.time.locate(query["start"], query["start"])[0])
+        located = Located(None, data, series, time, query["length"], is_in_searched_data=True)
+    if located.length > data.shape[0]:
+        raise UserError(f"its {located.length:,} values are more than a series has ({data.shape[0]:,}).")
+    return located
+
+
+def inherited_preparation(queries: Sequence[Located]) -> Preparation:
+    """How the sweeps behind these queries prepared their data."""
+    found = list(dict.fromkeys(query.found_with for query in queries if query.found_with))
+    if len(found) > 1:
+        raise UserError(
+            f"`queries` come from sweeps that prepared the data differently ({found[0].keys} and {found[1].keys}). "
+            "Search for them in separate sweeps."
+        )
+    return found[0] if found else Preparation()
 
 
 def _series_number(given: object, data: Dataset) -> int:
@@ -95,14 +129,14 @@ def _series_number(given: object, data: Dataset) -> int:
     return int(np.ravel_multi_index(indices, data.shape[1:]))
 
 
-def _from_results(query: Mapping[str, Any], data: Dataset, base: Path) -> tuple[Array, int | None, int | None]:
-    """A typical occurrence of an earlier finding. It has a place in this data only if that is the same data."""
+def _from_results(query: Mapping[str, Any], data: Dataset, base: Path) -> Located:
+    """A typical occurrence of an earlier finding."""
     from stmotif_spark.report.field_view import FieldView
 
-    address = absolute(query["results"], base)
-    is_same_data = open_results(address).view.store.is_about(data)
-    view = open_results(address, data=data if is_same_data else None).view
+    view = open_results(absolute(query["results"], base)).view
     if not isinstance(view, FieldView):
         raise UserError(f"the findings in {view.store.name} are not patterns in time.")
-    values, series, time = view.example({name: value for name, value in query.items() if name != "results"})
-    return (values, series, time) if is_same_data else (values, None, None)
+    view.offer_values(data)
+    config, series, time, length = view.example({name: value for name, value in query.items() if name != "results"})
+    values = view.values(config.get("variable"))
+    return Located(None, values, series, time, length, values is data, view.preparation(config))

@@ -33,8 +33,8 @@ class SearchView(FieldView):
 
     def tables(self, keys: Mapping[str, object], above: int | None) -> list[Sheet]:
         """The totals, after each other descriptor's precision and recall against `scan`."""
-        shared = ("queries", "neighbours", "radius", "znorm")
-        scans = (row for row in self.store.configs.to_pylist() if row["descriptor"] == "scan")
+        shared = [name for name in ("queries", *self.analysis.key_names) if name not in ("descriptor", "coefficients")]
+        scans = (row for row in self.configs.current() if row["descriptor"] == "scan")
         exact = {tuple(row[name] for name in shared): row for row in scans}
         compared = [
             (self.describe(row), *agreement(self._matches(row), self._matches(truth)))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -13,8 +14,10 @@ import pyarrow as pa
 from stmotif_spark.analyses.sets.methods import LENGTH_STEP, all_methods
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.keys import FIELD_KEYS
 from stmotif_spark.data.load import FIELD
-from stmotif_spark.data.prepare import Preparation
+from stmotif_spark.data.prepare import Preparation, prepared_arrays
+from stmotif_spark.data.probes import check_windows_fit
 from stmotif_spark.engine.analysis import Analysis, Facts, KeyValues, Skip
 from stmotif_spark.engine.jobs import Config, Job, Message, MessageKey, Plan, Task, group_configs
 from stmotif_spark.keys.key import REQUIRED, Key
@@ -49,6 +52,7 @@ class Sets(Analysis[Dataset, "SetResults"]):
         ),
         Key("sets", whole(1), "The number of sets to return for each series", 3, implied=3),
         *_method_keys(),
+        *FIELD_KEYS,
     )
     totals, headline = columns(found=pa.int64(), members=pa.int64()), "members"
     tables: ClassVar[Mapping[str, pa.Schema]] = {
@@ -62,14 +66,27 @@ class Sets(Analysis[Dataset, "SetResults"]):
             raise Skip(f"`method: {values['method']}` takes one length, not a span")
         return values
 
+    def resolve_against_data(
+        self, configs: list[KeyValues], options: Mapping[str, Any], data: Dataset, base: Path, facts: Facts
+    ) -> list[KeyValues]:
+        for preparation in set(map(Preparation.of, configs)):
+            preparation.check(data, data.name)
+        check_windows_fit(data, 1, min(numbers_in(values["window"])[0] for values in configs))
+        return configs
+
     def plan(self, configs: Sequence[Config], data: Dataset, facts: Facts) -> Plan:
         series, times = data.series_count, data.shape[0]
-        jobs = [SetsJob(same_window, series, times) for same_window in group_configs(configs, "window")]
+        jobs = [
+            SetsJob(same_window, series, times)
+            for same_window in group_configs(configs, "window", *(key.name for key in FIELD_KEYS))
+        ]
         shortest = [numbers_in(config["window"])[0] for config in configs]
         members = series * sum(min(20 * c["sets"], times // n) for c, n in zip(configs, shortest, strict=True)) / 2
         too_long = 2 * max(shortest) > times
         notes = ["Some windows do not fit twice in a series, so their configurations find nothing."] if too_long else []
-        return Plan(jobs, {"values": Preparation().whole(data)}, lambda: {"members": members}, notes)
+        return Plan(
+            jobs, prepared_arrays((config.values for config in configs), data), lambda: {"members": members}, notes
+        )
 
     def warm_up(self, configs: Sequence[Config]) -> tuple[Mapping[str, Any], Array]:
         """Each method runs with its first configuration's keys, in case one of them has no default."""
@@ -99,12 +116,17 @@ class SetsJob(Job):
     def max_parts(self) -> int:
         return self.series
 
-    def run(self, stage: int, key: MessageKey, payloads: list[Any], task: Task) -> Iterable[Message]:
-        from stmotif_spark.analyses.sets.kernels.motif_sets import Series
+    def memory(self, task_size: int) -> float:
+        lengths = max(len(self._lengths(config)) for config in self.configs)
+        return 200.0 * self.times + min(56.0 * self.times * lengths, 400e6)  # the caches of `kernels/series.py`
 
+    def run(self, stage: int, key: MessageKey, payloads: list[Any], task: Task) -> Iterable[Message]:
+        from stmotif_spark.analyses.sets.kernels.series import Series
+
+        values = task.tiles(repr(Preparation.of(self.configs[0].values)))
         found: dict[str, list[tuple[int, int, MotifSet]]] = {config.id: [] for config in self.configs}
         for number in range(*task.part_range(self.series, key)):
-            series = Series(task.tiles("values").read((number, number + 1))[0], task.threads)
+            series = Series(values.read((number, number + 1))[0], task.threads)
             for config in self.configs:
                 if lengths := self._lengths(config):
                     motif_sets = islice(METHODS[config["method"]].find(series, lengths, config), config["sets"])

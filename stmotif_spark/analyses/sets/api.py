@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from stmotif_spark.analyses import register
 from stmotif_spark.analyses.sets.analysis import Sets
@@ -27,6 +27,12 @@ def sets(
     radius: Values[float] | None = None,
     max_k: Values[int] | None = None,
     length_step: Values[int] | None = None,
+    variable: Values[str] | None = None,
+    difference: Values[Literal["none", "space"]] = "none",
+    detrend: Values[bool] = False,
+    anomaly: Values[int | str] = "none",
+    equalize: Values[bool] = False,
+    normalize: Values[Literal["global", "series"]] = "global",
     task_size: int | None = None,
     **method_keys: object,
 ) -> SetResults:
@@ -45,6 +51,10 @@ def sets(
     radius : for "setfinder", the radius as a distance divided by √window.
     max_k : for "motiflets", the most occurrences in a set.
     length_step : the step between the lengths of a span.
+    variable : which variable to analyse, where the data has several. By default, each in turn.
+    difference, detrend, anomaly, equalize, normalize : preparation, in this order: subtract each series from the next;
+        remove its trend; remove its cycle ("day", "week", "month", "year" or a length); even out its variance over
+        that cycle; z-score it alone.
     task_size : the values that one thread processes at a time.
     **method_keys : any other key that a method declares.
 

@@ -12,8 +12,7 @@ import xarray as xr
 from stmotif_spark.data.axis import TIME_NAMES, normalize_name
 from stmotif_spark.data.dataset import check_size
 from stmotif_spark.data.field import Field
-from stmotif_spark.data.formats.cf import from_data_array as from_data_array
-from stmotif_spark.data.formats.cf import place_name
+from stmotif_spark.data.formats.cf import from_data_array, place_name
 from stmotif_spark.data.formats.times import decode_axis
 from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import File

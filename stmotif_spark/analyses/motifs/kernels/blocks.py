@@ -67,6 +67,15 @@ class Blocks(NamedTuple):
         """For time, x and y: the step in block number to the next block along it, and how many blocks it has."""
         return [(1, self.along_t), (self.along_t * self.along_y, self.along_x), (self.along_t, self.along_y)]
 
+    def series_in_blocks_below(self, least: int) -> int:
+        """How many series are in no block, or in an edge block of fewer than `least` series."""
+        widths = (
+            np.minimum(side, size - side * np.arange(count))
+            for size, side, count in ((self.nx, self.sx, self.along_x), (self.ny, self.sy, self.along_y))
+        )
+        sizes = np.outer(*widths)
+        return int(self.nx * self.ny - sizes[sizes >= least].sum()) if sizes.max() >= least else 0
+
     def tiles(self, first: int, stop: int) -> list[BlockTile]:
         """The tiles for blocks `first` to `stop`. Within one column of long series, a tile has only some times."""
         if first == stop:

@@ -10,7 +10,7 @@ from stmotif_spark.analyses.motifs.kernels.words import bucket_of, number_words
 from stmotif_spark.arrays import Array, offsets_of
 from stmotif_spark.compiled import kernel
 
-KIND, BLOCK, COUNT, SERIES, WINDOWS = range(5)
+KIND, BLOCK, COUNT, SERIES_COUNT, WINDOWS = range(5)
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class LocalMotifs:
     """
 
     # Shape (local motifs, 5), int32. The columns are the KIND, the BLOCK, the COUNT of occurrences, the number of
-    # SERIES that have an occurrence, and the number of WINDOWS in the block.
+    # SERIES_COUNT that have an occurrence, and the number of WINDOWS in the block.
     rows: Array
     positions: Array  # The occurrences of each local motif, concatenated. Each is sorted by series, then time.
     keys: Array  # The key of each kind, with shape (kinds, limbs); see `words`.
@@ -139,7 +139,7 @@ def _count_blocks(
                         first_block + block,
                         stop - start,
                     )
-                    rows[n_rows, COUNT], rows[n_rows, SERIES] = occurrences, series
+                    rows[n_rows, COUNT], rows[n_rows, SERIES_COUNT] = occurrences, series
                     tally[kind, _CURSOR] = n_kept
                     n_rows += 1
                     n_kept += occurrences

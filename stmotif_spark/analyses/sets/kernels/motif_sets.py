@@ -1,59 +1,35 @@
 """Code shared by the methods that find motif sets in one series."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from stmotif_spark.analyses.sets.kernels.series import WindowsByLength
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel
 from stmotif_spark.kernels.distance import (
     NO_CORRELATION,
     Windows,
-    best_correlations,
     covariance,
     distances,
     whole_row,
-    windows_of,
 )
 from stmotif_spark.kernels.pairs import (
     TOLERANCE,
     best_matches,
     closest_pair,
     correlation_row,
-    exclude_overlapping,
     select_occurrences,
 )
 
-TIE_BREAK = 1e-7  # The largest amount that `Series.windows` adds to a correlation in order to break ties.
+_KEPT_BOUNDS = 4_000_000  # over all lengths
 
 
 class MotifSet(NamedTuple):
     length: int
     starts: Array  # The start of each occurrence. The centre comes first.
     distances: Array  # The distance of each occurrence from the centre.
-
-
-class Series:
-    """One series, with a cache of its matrix profiles so that several configurations can share them."""
-
-    def __init__(self, values: Array, threads: int) -> None:
-        self.values, self.threads = values, threads
-        self._profiles: dict[int, Array] = {}
-
-    def windows(self, length: int) -> Windows:
-        windows = windows_of(self.values, length)
-        # On a flat background, every shift of a pattern repeats exactly, so the shifts tie. Raising each window's
-        # correlations slightly, in proportion to its energy, makes the shift that holds most of the pattern win.
-        relative_energy = (np.fmin.reduce(windows.inverse_norm, initial=np.inf) / windows.inverse_norm) ** 2
-        windows.inverse_norm[:] *= 1 + TIE_BREAK / 2 * relative_energy
-        return windows
-
-    def profile(self, windows: Windows) -> Array:
-        """Return each window's best correlation with a window that it does not overlap."""
-        if windows.length not in self._profiles:
-            self._profiles[windows.length] = best_correlations(windows, windows.length, self.threads)[0]
-        return self._profiles[windows.length].copy()
 
 
 def build_motif_set(windows: Windows, starts: Array, centres: Sequence[int]) -> MotifSet:
@@ -63,29 +39,61 @@ def build_motif_set(windows: Windows, starts: Array, centres: Sequence[int]) -> 
 
 
 def sets_from_pairs(
-    windows_by_length: list[Windows], bounds: list[Array], ratio: float, around_both: bool
+    by_length: WindowsByLength, profile_bounds: Iterable[Array], ratio: float, around_both: bool
 ) -> Iterator[MotifSet]:
     """Repeatedly yield the closest unused pair of any length, with all windows within `ratio` times its distance.
+
+    `profile_bounds` has, for each length, an upper bound on each window's best correlation.
 
     Lengths are compared by correlation: the highest correlation is the least distance / √length. A window's distance is
     measured to the earlier window of the pair or, if `around_both` is true, to the nearer of the two.
     """
+    kept = max(_KEPT_BOUNDS // len(by_length.lengths), 64)
+    bounds = {length: _Bounds.of(found, kept) for length, found in zip(by_length.lengths, profile_bounds, strict=True)}
     while True:
-        windows, pair, best = windows_by_length[0], (-1, -1), NO_CORRELATION
-        candidates = zip(windows_by_length, bounds, strict=True)
-        for candidate, bound in sorted(candidates, key=lambda item: -item[1].max(initial=NO_CORRELATION)):
-            first, second, correlation = closest_pair(candidate, bound, max(best - TOLERANCE, NO_CORRELATION))
+        best_length, pair, best = by_length.lengths[0], (-1, -1), NO_CORRELATION
+        for length in sorted(bounds, key=lambda length: -bounds[length].highest):
+            if bounds[length].highest <= (threshold := max(best - TOLERANCE, NO_CORRELATION)):
+                break
+            first, second, correlation = closest_pair(
+                by_length[length], tightened := bounds[length].expand(), threshold
+            )
+            bounds[length] = _Bounds.of(tightened, kept)
             # If two lengths correlate equally well, the longer one wins.
-            if first >= 0 and (correlation > best + TOLERANCE or candidate.length > windows.length):
-                windows, pair, best = candidate, (first, second), correlation
+            if first >= 0 and (correlation > best + TOLERANCE or length > best_length):
+                best_length, pair, best = length, (first, second), correlation
         if best == NO_CORRELATION:
             return
-        centres = pair if around_both else pair[:1]
+        windows, centres = by_length[best_length], pair if around_both else pair[:1]
         row = np.fmax.reduce([correlation_row(windows, centre) for centre in centres])
         starts = select_occurrences(windows, pair[0], row, 1 - ratio**2 * max(1 - best, 0))
         yield build_motif_set(windows, starts, centres)
-        for other in windows_by_length:
-            exclude_overlapping(other, starts, windows.length)
+        by_length.exclude(starts, best_length)
+
+
+class _Bounds(NamedTuple):
+    """The highest bounds of one length, and one bound for all its other windows, so that many lengths fit in memory."""
+
+    size: int
+    indices: Array | slice
+    values: Array
+    rest: float
+
+    @classmethod
+    def of(cls, bounds: Array, kept: int) -> "_Bounds":
+        if len(bounds) <= kept:
+            return cls(len(bounds), slice(None), bounds, NO_CORRELATION)
+        indices = np.argpartition(bounds, -kept)[-kept:].copy()
+        return cls(len(bounds), indices, bounds[indices], float(bounds[indices].min()))
+
+    @property
+    def highest(self) -> float:
+        return float(self.values.max(initial=NO_CORRELATION))
+
+    def expand(self) -> Array:
+        bounds = np.full(self.size, self.rest)
+        bounds[self.indices] = self.values
+        return bounds
 
 
 @kernel

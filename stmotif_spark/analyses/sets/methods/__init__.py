@@ -13,7 +13,8 @@ from stmotif_spark.keys.key import Key
 from stmotif_spark.keys.kinds import real, whole
 
 if TYPE_CHECKING:
-    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet, Series
+    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet
+    from stmotif_spark.analyses.sets.kernels.series import Series
 
 RATIO = Key("ratio", real(1), "The radius, as a multiple of the closest pair's distance", 2.0, implied=2.0)
 LENGTH_STEP = Key("length_step", whole(1), "The step between the lengths of a span", 1, implied=1)
@@ -29,4 +30,6 @@ class Method:
 
 
 def all_methods() -> dict[str, Method]:
-    return {m.name: importlib.import_module(f"{__name__}.{m.name}").METHOD for m in pkgutil.iter_modules(__path__)}
+    """A file whose name starts with an underscore is not a method."""
+    names = [module.name for module in pkgutil.iter_modules(__path__) if not module.name.startswith("_")]
+    return {name: importlib.import_module(f"{__name__}.{name}").METHOD for name in names}

@@ -18,7 +18,8 @@ from stmotif_spark.keys.key import Key
 from stmotif_spark.keys.kinds import whole
 
 if TYPE_CHECKING:
-    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet, Series
+    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet
+    from stmotif_spark.analyses.sets.kernels.series import Series
 
 MAX_K = Key("max_k", whole(2, 1000), "The most occurrences in a set", 20, implied=20)
 
@@ -27,24 +28,23 @@ _SMALL_RISE = 0.05  # as a share of the curve's height. A rise this small is no 
 
 def find(series: Series, lengths: range, config: Config) -> Iterator[MotifSet]:
     from stmotif_spark.analyses.sets.kernels.motif_sets import build_motif_set, tightest_sets
+    from stmotif_spark.analyses.sets.kernels.series import WindowsByLength
     from stmotif_spark.kernels.distance import NO_CORRELATION
-    from stmotif_spark.kernels.pairs import exclude_overlapping
 
-    by_length = [series.windows(length) for length in lengths]
+    by_length = WindowsByLength(series, lengths)
     while True:
-        candidates = []  # for each length: the relative height of its curve, its windows, and its set
-        for windows in by_length:
+        candidates = []  # the relative height of each length's curve, the length, and its set
+        for length in lengths:
             # One more than `max_k` shows whether `max_k` itself is an elbow.
-            correlations, sets = tightest_sets(windows, config["max_k"] + 1)
+            correlations, sets = tightest_sets(by_length[length], config["max_k"] + 1)
             if len(extents := np.sqrt(2 * np.maximum(1 - correlations[2:][correlations[2:] > NO_CORRELATION], 1e-9))):
                 k = _elbow(extents, config["max_k"])
-                candidates.append((extents.mean() / extents.max(), windows, sets[k, :k]))
+                candidates.append((extents.mean() / extents.max(), length, sets[k, :k].copy()))
         if not candidates:
             return
         _, chosen, starts = min(candidates, key=lambda candidate: candidate[0])
-        yield build_motif_set(chosen, starts, [starts[0]])
-        for windows in by_length:
-            exclude_overlapping(windows, starts, chosen.length)
+        yield build_motif_set(by_length[chosen], starts, [starts[0]])
+        by_length.exclude(starts, chosen)
 
 
 def _elbow(extents: Array, max_k: int) -> int:

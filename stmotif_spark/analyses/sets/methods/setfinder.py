@@ -13,7 +13,8 @@ from stmotif_spark.keys.key import Key
 from stmotif_spark.keys.kinds import real
 
 if TYPE_CHECKING:
-    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet, Series
+    from stmotif_spark.analyses.sets.kernels.motif_sets import MotifSet
+    from stmotif_spark.analyses.sets.kernels.series import Series
 
 RADIUS = Key(
     "radius",

@@ -1,0 +1,41 @@
+"""Remembers, in the user's cache, where the input of a folder with no copy of it is.
+
+The folder itself holds no path, since it may be shared. Losing this memory costs only an `--input` option.
+"""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from stmotif_spark.data.source import FIELDS, INPUT, Source, source_of
+from stmotif_spark.storage import redact
+from stmotif_spark.store.folder import Folder
+
+
+def remember_input(folder: Folder, source: Source) -> None:
+    """An address that holds a secret is not remembered."""
+    text = json.dumps(source.as_sweep_keys(), indent=1)
+    if source.has_files and all(redact(line) == line for line in text.splitlines()):
+        with suppress(OSError):
+            (file := _file_of(folder)).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text(text)
+
+
+def recall_input(folder: Folder) -> Source | None:
+    try:
+        return source_from(json.loads(_file_of(folder).read_text()))
+    except (OSError, ValueError):
+        return None
+
+
+def source_from(sweep: dict[str, object]) -> Source:
+    """The source that the top-level keys of a sweep give."""
+    return source_of({key.name: key.parse(sweep[key.name]) for key in (INPUT, FIELDS) if key.name in sweep})
+
+
+def _file_of(folder: Folder) -> Path:
+    name = re.sub(r"\W", "", str(folder.manifest["id"]))
+    return platformdirs.user_cache_path("stmotif-spark") / "inputs" / f"{name}.json"
