@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from stmotif_spark.store.reader import Store
 
 MAX_COMPONENTS = 50  # by default, where there are too many series and features for a complete decomposition
+_PAPERS_EIGENVALUE = 1.0
 
 
 class Regions(Analysis[Dataset, "RegionResults"]):
@@ -44,8 +45,8 @@ class Regions(Analysis[Dataset, "RegionResults"]):
             real(0),
             "Keep the components with at least this eigenvalue",
             None,
-            implied=1.0,
-            details="By default, those that [independent series would not give](regions.md). The paper has 1.",
+            implied=_PAPERS_EIGENVALUE,
+            details="By default the paper's 1, less the components that [independent series could give](regions.md).",
         ),
         Key("components", whole(1), "The most components to keep", None),
         Key("loading", real(0, 1), "The least loading of a region's member", 0.65, implied=0.65),
@@ -143,7 +144,7 @@ class RegionsJob(Job):
         return min(self.series, scalogram_size(self.times, self.scales)) > MAX_EXACT_SIZE
 
     def run(self, stage: int, key: MessageKey, payloads: list[Any], task: Task) -> Iterable[Message]:
-        from stmotif_spark.analyses.regions.kernels.chance import chance_eigenvalue
+        from stmotif_spark.analyses.regions.kernels.chance import beats_chance
         from stmotif_spark.analyses.regions.kernels.components import eigenvalue_floor, principal_loadings, varimax
         from stmotif_spark.analyses.regions.kernels.wavelets import unit_scalograms
 
@@ -153,8 +154,7 @@ class RegionsJob(Job):
         flat = self.series - len(used) - with_gaps
         # A complete decomposition serves every configuration. One of the leading components depends on their number.
         limits = {c.id: (c["components"] or MAX_COMPONENTS) if self.is_large else None for c in self.configs}
-        chance = chance_eigenvalue(unit, self.times, self.scales) if any(c["beats_chance"] for c in self.configs) else 0
-        floors = {c.id: min(chance, 2.0 * self.series) if c["beats_chance"] else c["eigenvalue"] for c in self.configs}
+        floors = {c.id: _PAPERS_EIGENVALUE if c["beats_chance"] else c["eigenvalue"] for c in self.configs}
         lowest = min(floors.values())
         decompositions = {limit: principal_loadings(unit, lowest, limit) for limit in set(limits.values()) if len(used)}
         rotated: dict[tuple[int | None, int], Array] = {}
@@ -163,7 +163,10 @@ class RegionsJob(Job):
             count = len(eigenvalues[eigenvalues >= eigenvalue_floor(floors[config.id])][: config["components"]])
             if (limit, count) not in rotated:
                 rotated[limit, count] = varimax(loadings[:, :count]).T
-            _write_regions(task, config, used, rotated[limit, count])
+            kept = rotated[limit, count]
+            if config["beats_chance"] and count:
+                kept = kept[beats_chance(unit, kept, self.times, self.scales)]
+            _write_regions(task, config, used, kept)
             task.add_totals(config, {"series_used": len(used), "series_with_gaps": with_gaps, "series_flat": flat})
         return ()
 

@@ -41,7 +41,7 @@ def regions(
     ----------
     data : a path, an array with time first, a DataFrame, a DataArray, or what `stm.read` returned.
     scales : the wavelet's scale in samples, or a span of them such as "3-30".
-    eigenvalue : keep the components with at least this eigenvalue. By default, those that beat independent series.
+    eigenvalue : keep the components with at least this eigenvalue. By default 1, less those that chance could give.
     components : the most components to keep.
     loading : the least loading of a region's member.
     gaps : the largest share of missing values in a series that is used.
