@@ -2,7 +2,8 @@
 
 1. Gaps are filled by interpolation in time. If the series differ in gain, each is standardised.
 2. Each value is replaced by the normal score of its rank in the whole field. Ties are ranked by their surroundings.
-3. Each frequency gets one random phase, which all series share.
+3. Each frequency gets one random phase, which all series share. In a field that drifts, this is done to the steps
+   between samples, so that each series keeps its first and last value.
 4. The field's values are put back in the new rank order, and the gaps where they were.
 
 Ranks within each series, or gaps left at the mean, would make the noise rougher than the data, which would then seem
@@ -22,6 +23,7 @@ _CHUNK = 1 << 18  # the values that are transformed at once
 _BATCH_BYTES = 1 << 26  # of the surrogates that are made together, and so share one forward transform
 _MAX_TIED_SHARE = 0.05  # if one value has more than this share, as zero has in rain, gains are left alone
 _GAIN_SPREAD = 0.1  # of the gains' logarithms: less than this, beyond chance, counts as no difference
+_DRIFT_RATIO = 1.5  # of the mean squared difference, over four times the lag. A random walk has 4, and steady noise 1
 
 
 class NullModel(NamedTuple):
@@ -45,13 +47,16 @@ def null_model(values: Array, space: tuple[int, ...]) -> NullModel:
 def noise_fields(scores: Tiles, values: Tiles, seeds: Sequence[tuple[int, int]]) -> Iterator[Array]:
     """Step 3: for each seed, a (series, times) field of noise that is NaN where `values` are."""
     count, times = scores.series, scores.times
+    drifts = _drifts(scores)
     for first, stop in spans(len(seeds), _BATCH_BYTES // max(4 * count * times, 1)):
-        rotations = [_random_phases(seed, times) for seed in seeds[first:stop]]
+        rotations = [_random_phases(seed, times - drifts) for seed in seeds[first:stop]]
         fields = [np.empty((count, times), np.float32) for _ in rotations]
         for series in spans(count, _CHUNK // times) if times else ():
-            spectrum, absent = fft.rfft(scores.read(series)), np.isnan(values.read(series))
+            rows, absent = scores.read(series), np.isnan(values.read(series))
+            spectrum = fft.rfft(np.diff(rows) if drifts else rows)
             for rotation, noise in zip(rotations, fields, strict=True):
-                noise[slice(*series)] = fft.irfft(spectrum * rotation, times)
+                rotated = fft.irfft(spectrum * rotation, times - drifts)
+                noise[slice(*series)] = np.hstack([rows[:, :1], rotated]).cumsum(axis=1) if drifts else rotated
                 noise[slice(*series)][absent] = np.nan
         while fields:
             yield fields.pop(0)
@@ -76,6 +81,19 @@ def noise_thresholds(noise: Array, all_ranks: Sequence[Array]) -> list[Array]:
     """
     ascending = np.sort(noise, axis=None)
     return [np.where(ranks > 0, ascending[ranks - 1], -np.inf) if noise.size else ranks * 0.0 for ranks in all_ranks]
+
+
+def _drifts(scores: Tiles) -> bool:
+    """Whether values far apart in time keep growing more different, as in a random walk."""
+    if scores.times < 32:
+        return False
+    chosen = np.unique(np.linspace(0, scores.series - 1, 64).astype(int))
+    rows = np.concatenate([scores.read((series, series + 1))[:, :: 1 + scores.times // 4096] for series in chosen])
+    near, far = (
+        sum(np.mean(np.square(rows[:, lag:] - rows[:, :-lag])) for lag in np.linspace(low, 2 * low, 7).astype(int))
+        for low in (rows.shape[1] // 16, rows.shape[1] // 4)
+    )
+    return bool(far > _DRIFT_RATIO * near)
 
 
 def _levels_and_gains(values: Array, absent: Array) -> tuple[Array, Array]:

@@ -111,7 +111,7 @@ class Results:
         return view.places(config, view.findings(config, n, view.checked_order(by, n)).reset_index(drop=True))
 
     def stable(self, n: int = 10, **keys: object) -> pd.DataFrame:
-        """The `n` findings that recur most across the matching configurations, with the share that find each."""
+        """The `n` findings of each list that recur most across these configurations, with the share that find each."""
         return self.view.stable_findings(self.view.configs.for_listings(keys), n).drop(columns="name")
 
     def stable_places(self, n: int = 10, **keys: object) -> pd.DataFrame:

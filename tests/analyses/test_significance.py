@@ -1,36 +1,42 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import ndimage, signal
-from stmotif_spark.analyses.motifs.kernels.surrogates import surrogates
+import yaml
 
 import stmotif_spark as stm
+from stmotif_spark.kernels.surrogates import noise_fields, null_model, surrogate_values
 from stmotif_spark.tiles import Tiles
+from tests.analyses.noise import KINDS, noise, seasonal_noise
 from tests.reference import csa
 
 KEYS = {"alphabet": 5, "word": 4, "block": "20x10", "sigma": 3, "kappa": 3, "occurrences": "none"}
 
 
-def noise(kind, seed):
-    random = np.random.default_rng(seed)
-    values = signal.lfilter([0.8], [1, -0.6], random.normal(size=(250, 40)), axis=0)[50:]
-    if kind == "smoothed":
-        return ndimage.gaussian_filter1d(values, 2, axis=1)
-    if kind == "mostly zero":
-        return np.maximum(values - 0.4, 0) ** 2
-    if kind == "gaps":
-        values[random.random(values.shape) < 0.05] = np.nan
-        for series, start in zip(random.integers(40, size=10), random.integers(170, size=10), strict=True):
-            values[start : start + 30, series] = np.nan
-    return values
+def surrogates(values, seed, count):
+    model = null_model(values.T, values.shape[1:])
+    fields = noise_fields(Tiles(model.scores), Tiles(values.T), [(seed, number) for number in range(count)])
+    return [surrogate_values(field, model.sorted_values, model.levels, model.gains).T for field in fields]
 
 
-@pytest.mark.parametrize("kind", ["independent", "smoothed", "mostly zero", "gaps"])
+@pytest.mark.parametrize("kind", KINDS)
 def test_noise_is_seldom_significant(kind):
     least = [
         stm.discover(noise(kind, seed), surrogates=39, seed=seed, **KEYS).best.p_value.min() for seed in range(200)
     ]
-    assert sum(p <= 0.05 for p in least) <= 18
+    print(kind, alarms := sum(p <= 0.05 for p in least))
+    assert alarms <= 18
+
+
+@pytest.mark.parametrize("kind", ["monthly", "daily"])
+def test_seasonal_variance_is_seldom_significant_through_the_starter(kind, stmotif, tmp_path):
+    alarms = 0
+    for seed in range(200):
+        (data := seasonal_noise(kind, seed)).to_parquet(tmp_path / "data.parquet")
+        starter = yaml.safe_load(stmotif("inspect", "data.parquet").out.partition("writes it):")[2])
+        options = {name: starter[name] for name in ("surrogates", "p_values")}
+        alarms += stm.discover(data, occurrences="none", **options, **starter["grid"]).best.p_value.min() <= 0.05
+    print(kind, alarms)
+    assert alarms <= 18
 
 
 def test_a_planted_motif_is_significant():
@@ -45,8 +51,7 @@ def test_a_planted_motif_is_significant():
 
 def test_p_values_count_surrogates_whose_best_group_is_as_large():
     values, keys = noise("smoothed", 1)[:60, :12], {"alphabet": 3, "word": 3, "block": "10x4", "sigma": 3, "kappa": 2}
-    fields = surrogates(Tiles(values.T), [Tiles(values.T)], [(7, n) for n in range(9)])
-    best = np.array([csa.discover(field.T, **keys)[0].excess.max() for (field,) in fields])
+    best = np.array([csa.discover(field, **keys)[0].excess.max() for field in surrogates(values, 7, 9)])
     motifs = stm.discover(values, surrogates=9, seed=7, **keys).motifs
     assert motifs.p_value.nunique() > 1
     assert list(motifs.p_value) == [(1 + np.sum(best >= excess - 1e-9)) / 10 for excess in motifs.excess]
@@ -55,10 +60,10 @@ def test_p_values_count_surrogates_whose_best_group_is_as_large():
 def test_surrogates_keep_values_gaps_and_correlations():
     values = noise("smoothed", 2)
     values[30:40, 5] = np.nan
-    ((field,),) = surrogates(Tiles(values.T), [Tiles(values.T)], [(0, 0)])
-    np.testing.assert_array_equal(np.sort(field), np.sort(values.T))
-    np.testing.assert_array_equal(np.isnan(field), np.isnan(values.T))
-    real, made = pd.DataFrame(values), pd.DataFrame(field.T)
+    (field,) = surrogates(values, 0, 1)
+    np.testing.assert_array_equal(np.sort(field, None), np.sort(values, None))
+    np.testing.assert_array_equal(np.isnan(field), np.isnan(values))
+    real, made = pd.DataFrame(values), pd.DataFrame(field)
     assert abs(real.corrwith(made).mean()) < 0.3
     for shifted in (lambda frame: frame.shift(1), lambda frame: frame.shift(1, axis=1)):
         assert made.corrwith(shifted(made)).mean() == pytest.approx(real.corrwith(shifted(real)).mean(), abs=0.05)

@@ -11,6 +11,7 @@ import xarray as xr
 
 import stmotif_spark as stm
 from stmotif_spark.report.sheets import Sheet
+from tests.analyses.noise import noise
 from tests.places import ROOT
 
 
@@ -116,7 +117,7 @@ def test_labels_stay_text(hostile, stmotif):
 
 def test_the_planted_motifs_are_the_first_stable_ones_once_each(demo, stmotif):
     results, truth = stm.open(demo), pd.read_csv(ROOT / "sweeps/demo/truth.csv")
-    stable, planted = results.stable(8), []
+    stable, planted = results.stable(8).query("entropy > 0"), []
     for row in stable.itertuples():
         rows = results.table("occurrences", config_id=row.config_id).query(f"rank == {row.rank}")
         inside = rows.merge(truth, on="series").query(f"time_y - {len(row.motif)} < time_x < time_y + length")
@@ -176,3 +177,23 @@ def test_the_occurrences_of_stable_motifs(demo, stmotif):
     expected = pd.read_parquet(demo / "occurrences").merge(stable[["config_id", "rank"]])
     assert len(places) == stable.occurrences.sum()
     assert sorted(places[expected.columns].to_numpy().tolist()) == sorted(expected.to_numpy().tolist())
+
+
+def test_every_format_says_whether_stable_motifs_were_tested(stmotif):
+    values = noise("smoothed", 0)
+    values[105:111, 10:30] = np.array([-2, 2, 0, -2, 2, 0.5])[:, None]
+    grid = {"alphabet": 5, "word": [3, 4], "block": "20x10", "sigma": 3, "kappa": 3}
+    for surrogates, expected in {0: {"not tested"}, 5: {"not tested"}, 19: {"stands out", "typical"}}.items():
+        results = stm.sweep({"grid": grid, "surrogates": surrogates}, input=values, output="out", master="none")
+        as_csv, as_json = (stmotif("top", "out", "--stable", "--format", name).out for name in ("csv", "json"))
+        for frame in (results.stable(), pd.read_csv(io.StringIO(as_csv)), pd.read_json(io.StringIO(as_json))):
+            assert set(frame.significance) == expected
+        assert all(words in stmotif("top", "out", "--stable").out for words in expected)
+
+
+def test_no_strong_stable_motif_vanishes_and_no_stray_moves_an_onset(shared):
+    grid = {"alphabet": 7, "word": [3, 4, 5], "block": ["11x6x6", "8x6x8"], "sigma": [8, 16], "kappa": 3}
+    stable = stm.discover(shared / "data/ostia_monthly.nc", edges="span", anomaly="month", **grid).stable(1000)
+    assert list(stable["list"].str.split().str[1].drop_duplicates()) == ["shapes,", "spells,"]
+    cold = stable[stable.motif.str.fullmatch("a+") & (stable.longitude_from < 220) & (stable.longitude_to > 240)]
+    assert list(cold.time_from.str[:4]) == ["2007", "2010"]  # the two La Niñas

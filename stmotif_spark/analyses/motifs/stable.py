@@ -6,6 +6,8 @@
 3. The most typical candidate starts a finding. In order of typicality, each later one joins the finding whose
    *territory* holds most of its cells, if that is at least half of them, and otherwise starts a new finding. A
    finding's territory is every cell within a word's length, in time, of a member at least half as typical as its first.
+   Shapes, and low, middling and high spells, each have territories of their own, so a warm spell never absorbs the
+   cold one that follows it.
 4. A finding's *support* is the share of configurations with a member. It is shown by its member of greatest excess,
    weighted by the fourth power of that member's share inside the territory, since a group that strays into other
    findings shows none of them well.
@@ -34,7 +36,7 @@ _STRIPS = 6  # of the similarity matrix, which threads compute
 
 
 def stable_groups(view: FieldView, configs: Sequence[Row], n: int) -> tuple[pd.DataFrame, str]:
-    """The group that shows each of the `n` best-supported findings, and in words the configurations that counted."""
+    """The groups that show the `n` best-supported shapes and spells, and in words the configurations that counted."""
     stored = view.store.detail_limits("occurrences")
     limits = {config["config_id"]: stored.get(config["config_id"], math.inf) for config in configs}
     # Configurations that differ only in `surrogates` have the same groups. The one with the most stands for them all.
@@ -51,13 +53,15 @@ def stable_groups(view: FieldView, configs: Sequence[Row], n: int) -> tuple[pd.D
     if len(by_id) > _MAX_CONFIGS:  # ids are hashes, so the lowest are a fair sample
         by_id, among = dict(sorted(by_id.items())[:_MAX_CONFIGS]), f"a sample of {_MAX_CONFIGS:,} of the {among}"
     groups = _candidates(view, by_id, limits)
-    cells, surroundings = _covered_cells(view, groups.drop_duplicates("distinct"))
-    finding, share_inside = _assign_findings(cells, surroundings, _typicality(cells, groups))
+    distinct = groups.drop_duplicates("distinct")
+    cells, surroundings = _covered_cells(view, distinct)
+    finding, share_inside = _assign_findings(cells, surroundings, _typicality(cells, groups), _classes(distinct, by_id))
     groups["finding"] = finding[groups["distinct"]]
     groups["weighted_excess"] = groups["excess"] * share_inside[groups["distinct"]] ** 4
     groups["support"] = groups.groupby("finding")["config_id"].transform("nunique") / len(by_id)
     best = groups.sort_values(["support", "weighted_excess"], ascending=False, kind="stable").drop_duplicates("finding")
-    return best[:n].drop(columns=["distinct", "finding", "weighted_excess", "order"]).reset_index(drop=True), among
+    best = pd.concat([best[best["entropy"] > 0][:n], best[best["entropy"] == 0][:n]])
+    return best.drop(columns=["distinct", "finding", "weighted_excess", "order"]).reset_index(drop=True), among
 
 
 def _candidates(view: FieldView, configs: Mapping[str, Row], limits: Mapping[str, float]) -> pd.DataFrame:
@@ -71,6 +75,13 @@ def _candidates(view: FieldView, configs: Mapping[str, Row], limits: Mapping[str
         groups = groups[groups["order"] < max(best_orders.iloc[_MAX_CANDIDATES], 1)]
     groups = groups.sort_values(["excess", "config_id", "rank"], ascending=[False, True, True])
     return groups.assign(distinct=groups.groupby(_IDENTITY, sort=False).ngroup())
+
+
+def _classes(groups: pd.DataFrame, configs: Mapping[str, Row]) -> Array:
+    """0 for a shape. For a spell, 1, 2 or 3 by the third of the alphabet that its letter is in."""
+    rows = zip(groups["motif"], groups["config_id"], strict=True)
+    levels = np.array([(ord(word[0]) - ord("a") + 0.5) / configs[name]["alphabet"] for word, name in rows])
+    return np.where(groups["entropy"] > 0, 0, 1 + (3 * levels).astype(int))
 
 
 def _covered_cells(view: FieldView, groups: pd.DataFrame) -> tuple[sparse.csr_array, sparse.csr_array]:
@@ -113,11 +124,14 @@ def _typicality(cells: sparse.csr_array, groups: pd.DataFrame) -> Array:
     return np.asarray(np.mean(best_in_each or [[]], axis=0))
 
 
-def _assign_findings(cells: sparse.csr_array, surroundings: sparse.csr_array, typicality: Array) -> tuple[Array, Array]:
+def _assign_findings(
+    cells: sparse.csr_array, surroundings: sparse.csr_array, typicality: Array, classes: Array
+) -> tuple[Array, Array]:
     """Each candidate's finding, and the share of its cells that lie in that finding's territory."""
-    territory = np.zeros(cells.shape[1], np.int32)  # for each cell, the finding (from 1) that claimed it first
+    territories = np.zeros((4, cells.shape[1]), np.int32)  # for each class and cell, the finding (from 1) that has it
     finding, share_inside, first_typicality = np.zeros(len(typicality), int), np.ones(len(typicality)), [0.0]
     for i in np.argsort(-np.round(typicality, 5), kind="stable"):
+        territory = territories[classes[i]]
         claims = territory[cells.indices[cells.indptr[i] : cells.indptr[i + 1]]]
         counts = np.bincount(claims[claims > 0], minlength=1)
         if 2 * counts.max() >= max(len(claims), 1):

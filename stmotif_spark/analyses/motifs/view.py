@@ -1,8 +1,9 @@
 """How motifs are listed and drawn. A finding is a group."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib import resources
+from itertools import repeat
 from typing import Any, ClassVar
 
 import numpy as np
@@ -19,26 +20,28 @@ from stmotif_spark.keys.key import Key
 from stmotif_spark.keys.kinds import whole
 from stmotif_spark.report.field_view import Box, Example, FieldView
 from stmotif_spark.report.sheets import Sheet
+from stmotif_spark.report.significance import NOT_TESTED, STANDS_OUT, significance
 from stmotif_spark.report.view import PagePart
 
 _EXPLANATION = (
     "A motif is a word whose letters run from “a” (the lowest values) upwards; # is its group's rank by the paper's "
     "score. Excess says how far a group's count exceeds what its word's overall frequency would give. A p-value, where "
-    "there is one, allows for all the groups of that configuration, but not for trying many configurations."
+    "there is one, allows for all the groups of that configuration and, with p_values: sweep, for those of the others."
 )
 _ALPHABET_CAPTION = (
     "The error of replacing each value by its letter's mean. The choice is where its smoothing spline bends most."
 )
-_STABLE_COLUMNS = ("support", "motif", "occurrences", "excess", "p_value", "best configuration")
+_STABLE_COLUMNS = ("support", "motif", "occurrences", "excess", "p_value", "significance", "best configuration")
+_STRAY_SHARE = 0.01  # of a stable finding's occurrences, at each end of each axis
 _MAX_COMPARED = 1000  # occurrences, when the most central one is sought
 
 
 class MotifsView(FieldView):
     orders = ("excess", "score", "occurrences")
     id_columns = ("rank", "motif")
-    columns = ("motif", "occurrences", "blocks", "excess", "p_value", "score", "rank")
+    columns = ("motif", "occurrences", "blocks", "excess", "p_value", "significance", "score", "rank")
     columns_by_order: ClassVar[Mapping[str, tuple[str, ...]]] = {
-        "score": ("rank", "motif", "occurrences", "blocks", "entropy", "proximity", "score", "p_value")
+        "score": ("rank", "motif", "occurrences", "blocks", "entropy", "proximity", "score", "p_value", "significance")
     }
     charted_totals = ("reported_words", "reported_occurrences")
 
@@ -46,14 +49,14 @@ class MotifsView(FieldView):
         if by == "excess":
             groups = _best_by_excess(self.store.frame("best" if n <= BEST else "motifs", [config["config_id"]]), n)
             titles = np.where(groups["entropy"] > 0, "Shapes, by excess", "Spells (constant words), by excess")
-            return _named(groups).assign(list=titles)
+            return _named(groups, repeat(config)).assign(list=titles)
         if by == "score":
             groups = self.store.frame("motifs", [config["config_id"]], ranks=range(1, n + 1)).sort_values("rank")
         else:
             groups = self.store.frame("motifs", [config["config_id"]]).sort_values(
                 [by, "rank"], ascending=[False, True]
             )
-        return _named(groups[:n]).assign(list=f"Groups, by {by}")
+        return _named(groups[:n], repeat(config)).assign(list=f"Groups, by {by}")
 
     def members(self, config: Row, findings: pd.DataFrame) -> pd.DataFrame:
         found = self.store.frame("occurrences", [config["config_id"]], ["rank", "series", "time"], findings["rank"])
@@ -90,19 +93,30 @@ class MotifsView(FieldView):
         rows = [
             (by_id[config_id], best[i : i + 1].reset_index(drop=True)) for i, config_id in enumerate(best["config_id"])
         ]
-        extents = [self.extents(config, row, self.members(config, row)) for config, row in rows]
-        best = _named(best)
+        extents = [self._robust_extent(self.members(config, row)) for config, row in rows]
+        best = _named(best, (config for config, _ in rows))
         best["best configuration"] = [self.describe(config) for config, _ in rows]
-        best["list"] = f"Stable motifs, by the share of {among} that find them"
-        no_extents = np.zeros((0, len(self.labels.shape), 2), int)
-        return pd.concat([best, self.labels.label_extents(np.concatenate([no_extents, *extents]))], axis=1)
+        titles = [f"Stable {what}, by the share of {among} that find them" for what in ("shapes", "spells")]
+        best["list"] = np.where(best["entropy"] > 0, *titles)
+        labelled = self.labels.label_extents(np.array(extents, int).reshape(-1, len(self.labels.shape), 2))
+        return pd.concat([best, labelled], axis=1)
+
+    def _robust_extent(self, members: pd.DataFrame) -> Array:
+        """Shape (axes, 2). The outermost occurrences on each axis are left out, as a stray one would stretch it."""
+        places = np.sort([members["time"], *np.unravel_index(members["series"].to_numpy(), self.labels.shape[1:])])
+        strays = int(_STRAY_SHARE * len(members))
+        extent = places[:, [strays, -1 - strays]]
+        extent[0, 1] += members["length"].iloc[0] - 1
+        return extent
 
     def stable_sheets(self, findings: pd.DataFrame) -> list[Sheet]:
         return self.sheets(findings.assign(support=findings["support"].map("{:.0%}".format)), _STABLE_COLUMNS)
 
     def stable_advice(self, findings: pd.DataFrame) -> Iterator[str]:
-        if findings["p_value"].isna().any():
-            yield "Chance clusters recur too. For p-values, add `surrogates: 99` to the sweep file's top level."
+        if (findings["significance"] == NOT_TESTED).any():
+            yield "Chance clusters recur too. To test these, put `surrogates: 39` at the sweep file's top level."
+        elif len(findings) and not (findings["significance"] == STANDS_OUT).any():
+            yield "None of these stands out from random fields with the data's own correlations."
 
     def advice(self, configs: Sequence[Row]) -> Iterator[str]:
         if not any(config["groups"] for config in configs):
@@ -181,7 +195,9 @@ class MotifsView(FieldView):
         groups = self.store.frame("motifs", [config["config_id"]]).query("score > 1")
         words = groups.groupby("motif")["occurrences"].sum().sort_values(ascending=False, kind="stable").index[:n]
         chosen = groups.set_index("motif", drop=False).loc[words].reset_index(drop=True)
-        return chosen.assign(name=chosen["motif"], list="Words, by occurrences above a score of 1")
+        return _named(chosen, repeat(config)).assign(
+            name=chosen["motif"], list="Words, by occurrences above a score of 1"
+        )
 
     def bounding_box(self, config: Row, finding: Mapping[str, Any]) -> Box:
         ny = math.prod(self.labels.shape[2:])  # in a cube the extent along y is unknown, so the box has all of y
@@ -218,5 +234,9 @@ def _best_by_excess(groups: pd.DataFrame, n: int) -> pd.DataFrame:
     return groups.iloc[top_by_excess(excess, entropy, ranks, n)]
 
 
-def _named(groups: pd.DataFrame) -> pd.DataFrame:
-    return groups.assign(name=[f"{word} #{rank}" for word, rank in zip(groups["motif"], groups["rank"], strict=True)])
+def _named(groups: pd.DataFrame, configs: Iterable[Row]) -> pd.DataFrame:
+    """`configs` has each group's configuration."""
+    return groups.assign(
+        significance=significance(groups["p_value"], (config["surrogates"] for config in configs)),
+        name=[f"{word} #{rank}" for word, rank in zip(groups["motif"], groups["rank"], strict=True)],
+    )
