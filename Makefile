@@ -23,7 +23,7 @@ reference: .venv/product
 # The whole fault campaign, of which `make test` runs a sample.
 faults: .venv/tests
 	$(BIN)/pytest tests/engine/test_faults.py tests/engine/test_setup_faults.py \
-		tests/store/test_concurrent_runs.py --campaign --verbose
+		tests/store/test_concurrent_runs.py tests/analyses/test_significance.py --campaign --verbose
 
 # The kernels' tests with every index checked. Such kernels are slow, so they get a cache of their own.
 bounds: .venv/tests

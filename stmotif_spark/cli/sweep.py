@@ -95,7 +95,9 @@ def _progress_bar() -> Iterator[ShowProgress | None]:
 
 def _preview(sweep: Sweep) -> None:
     analysis, combinations = sweep.analysis, sweep.combinations
-    print(f"{len(set(map(analysis.config_id, combinations))):,} configurations of {analysis.name}")
+    has_variables = sweep.source.fields or isinstance(sweep.source.variable, tuple)
+    each = ", for each variable" if has_variables and not any(c.get("variable") for c in combinations) else ""
+    print(f"{len(set(map(analysis.config_id, combinations))):,} configurations of {analysis.name}{each}")
     for name in analysis.key_names:
         values = {combination[name] for combination in combinations} - {None}
         if values - {key.default for key in analysis.keys if key.name == name}:

@@ -37,6 +37,7 @@ class Fix:
 
     description: str  # what was wrong, for users who have the old results
     applies: Callable[[Mapping[str, Any]], bool] = lambda values: True
+    column: str | None = None  # a column of `derived` that only the fixed rows have, so old rows are matched without it
 
 
 class Analysis(ABC, Generic[Data, Result]):

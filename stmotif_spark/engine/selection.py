@@ -84,11 +84,13 @@ class StoredConfigs:
         """All but the superseded."""
         if self._store.scope == "all" or "revision" not in self._store.configs.column_names:
             return self._rows
-        names = [*self._analysis.key_names, *self._analysis.derived.names]
-        by_revision = sorted(self._rows, key=lambda row: row["revision"] or 0)
-        newest = {tuple(row[name] for name in names): row["config_id"] for row in by_revision}
-        current = set(newest.values())
-        return [row for row in self._rows if row["config_id"] in current]
+        columns = (*self._analysis.key_names, *self._analysis.derived.names)
+        names = [name for name in columns if name not in {fix.column for fix in self._analysis.fixes}]
+        revisions: dict[tuple[object, ...], int] = {}
+        for row in self._rows:
+            identity = tuple(row[name] for name in names)
+            revisions[identity] = max(revisions.get(identity, 0), row["revision"] or 0)
+        return [row for row in self._rows if (row["revision"] or 0) == revisions[tuple(row[name] for name in names)]]
 
     def _order(self, row: Row) -> list[tuple[bool, tuple[Any, ...]]]:
         return [

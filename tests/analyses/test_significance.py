@@ -23,11 +23,10 @@ def test_noise_is_seldom_significant(kind):
     least = [
         stm.discover(noise(kind, seed), surrogates=39, seed=seed, **KEYS).best.p_value.min() for seed in range(200)
     ]
-    print(kind, alarms := sum(p <= 0.05 for p in least))
-    assert alarms <= 18
+    assert sum(p <= 0.05 for p in least) <= 18
 
 
-@pytest.mark.parametrize("kind", ["monthly", "daily"])
+@pytest.mark.parametrize("kind", ["monthly", pytest.param("daily", marks=pytest.mark.campaign)])
 def test_seasonal_variance_is_seldom_significant_through_the_starter(kind, stmotif, tmp_path):
     alarms = 0
     for seed in range(200):

@@ -123,7 +123,7 @@ def test_the_planted_motifs_are_the_first_stable_ones_once_each(demo, stmotif):
         inside = rows.merge(truth, on="series").query(f"time_y - {len(row.motif)} < time_x < time_y + length")
         planted += [inside.motif.mode()[0] if len(inside) > len(rows) / 2 else None]
     assert sorted(planted[:3]) == [0, 1, 2]
-    assert planted[3:] == [None] * 5
+    assert set(planted[3:]) == {None}
     assert stable.support[2] > 0.9 > 0.5 > stable.support[3]
     assert "100%" in stmotif("top", demo, "--stable").out
 
@@ -180,7 +180,7 @@ def test_the_occurrences_of_stable_motifs(demo, stmotif):
 
 
 def test_every_format_says_whether_stable_motifs_were_tested(stmotif):
-    values = noise("smoothed", 0)
+    values = noise("independent", 0)
     values[105:111, 10:30] = np.array([-2, 2, 0, -2, 2, 0.5])[:, None]
     grid = {"alphabet": 5, "word": [3, 4], "block": "20x10", "sigma": 3, "kappa": 3}
     for surrogates, expected in {0: {"not tested"}, 5: {"not tested"}, 19: {"stands out", "typical"}}.items():

@@ -43,7 +43,9 @@ class Motifs(Analysis[Dataset, "MotifResults"]):
         Fix(
             "Surrogates were too rough where data has gaps, ties or drifts, so p-values were too small.",
             lambda values: bool(values["surrogates"]),
+            "tested_with",
         ),
+        Fix("Data of two values could become one letter.", lambda values: bool(values["forced_cut"]), "forced_cut"),
     )
 
     def validate_config(self, values: KeyValues, options: Mapping[str, Any]) -> KeyValues:

@@ -11,6 +11,8 @@
 4. A finding's *support* is the share of configurations with a member. It is shown by its member of greatest excess,
    weighted by the fourth power of that member's share inside the territory, since a group that strays into other
    findings shows none of them well.
+5. A member that is in the same series as that group, but at other times, is another event, which some coarse block
+   joined to this one. Such members go through steps 3 and 4 again, by themselves.
 """
 
 import math
@@ -55,9 +57,15 @@ def stable_groups(view: FieldView, configs: Sequence[Row], n: int) -> tuple[pd.D
     groups = _candidates(view, by_id, limits)
     distinct = groups.drop_duplicates("distinct")
     cells, surroundings = _covered_cells(view, distinct)
-    finding, share_inside = _assign_findings(cells, surroundings, _typicality(cells, groups), _classes(distinct, by_id))
+    typicality, classes, excess = _typicality(cells, groups), _classes(distinct, by_id), distinct["excess"].to_numpy()
+    finding, weight, left = np.zeros(len(distinct), int), np.ones(len(distinct)), np.arange(len(distinct))
+    while len(left):
+        numbers, share_inside = _assign_findings(cells[left], surroundings[left], typicality[left], classes[left])
+        finding[left], weight[left] = finding.max() + numbers, share_inside**4
+        shown = pd.Series(excess[left] * weight[left], left).groupby(numbers).transform("idxmax").to_numpy()
+        left = left[_is_at_other_times(cells[left], surroundings[shown], view.labels.shape[0])]
     groups["finding"] = finding[groups["distinct"]]
-    groups["weighted_excess"] = groups["excess"] * share_inside[groups["distinct"]] ** 4
+    groups["weighted_excess"] = groups["excess"] * weight[groups["distinct"]]
     groups["support"] = groups.groupby("finding")["config_id"].transform("nunique") / len(by_id)
     best = groups.sort_values(["support", "weighted_excess"], ascending=False, kind="stable").drop_duplicates("finding")
     best = pd.concat([best[best["entropy"] > 0][:n], best[best["entropy"] == 0][:n]])
@@ -143,3 +151,17 @@ def _assign_findings(
             nearby = surroundings.indices[surroundings.indptr[i] : surroundings.indptr[i + 1]]
             territory[nearby[territory[nearby] == 0]] = finding[i]
     return finding, share_inside
+
+
+def _is_at_other_times(cells: sparse.csr_array, surroundings: sparse.csr_array, times: int) -> Array:
+    """For each row: whether most of its cells are in the series of that row of `surroundings`, and hardly any in it."""
+
+    def by_series(matrix: sparse.csr_array) -> sparse.csr_array:
+        shape = (matrix.shape[0], max(matrix.shape[1] // times, 1))
+        counts = sparse.csr_array((matrix.data, matrix.indices // times, matrix.indptr), shape, copy=True)
+        counts.sum_duplicates()
+        return counts
+
+    sizes = np.diff(cells.indptr)
+    in_its_series = by_series(cells).multiply(by_series(surroundings) > 0).sum(axis=1)
+    return np.asarray((in_its_series > sizes / 2) & (cells.multiply(surroundings).sum(axis=1) < sizes / 10))

@@ -45,7 +45,6 @@ class Regions(Analysis[Dataset, "RegionResults"]):
             real(0),
             "Keep the components with at least this eigenvalue",
             None,
-            implied=_PAPERS_EIGENVALUE,
             details="By default the paper's 1, less the components that [independent series could give](regions.md).",
         ),
         Key("components", whole(1), "The most components to keep", None),
@@ -61,7 +60,7 @@ class Regions(Analysis[Dataset, "RegionResults"]):
         *FIELD_KEYS,
     )
     derived = columns(beats_chance=pa.bool_())
-    fixes = (Fix("A component with one member counted as a region."),)
+    fixes = (Fix("Noise, and a component with one member, could count as a region."),)
     totals = columns(
         regions=pa.int64(),
         members=pa.int64(),
