@@ -11,8 +11,8 @@
 4. A finding's *support* is the share of configurations with a member. It is shown by its member of greatest excess,
    weighted by the fourth power of that member's share inside the territory, since a group that strays into other
    findings shows none of them well.
-5. A member that is in the same series as that group, but at other times, is another event, which some coarse block
-   joined to this one. Such members go through steps 3 and 4 again, by themselves.
+5. A spell that is in the same series as that group, but at other times, is another event, which some coarse block
+   joined to this one. Such spells go through steps 3 and 4 again. A shape there is more likely the event's other phase.
 """
 
 import math
@@ -63,7 +63,7 @@ def stable_groups(view: FieldView, configs: Sequence[Row], n: int) -> tuple[pd.D
         numbers, share_inside = _assign_findings(cells[left], surroundings[left], typicality[left], classes[left])
         finding[left], weight[left] = finding.max() + numbers, share_inside**4
         shown = pd.Series(excess[left] * weight[left], left).groupby(numbers).transform("idxmax").to_numpy()
-        left = left[_is_at_other_times(cells[left], surroundings[shown], view.labels.shape[0])]
+        left = left[(classes[left] > 0) & _is_at_other_times(cells[left], surroundings[shown], view.labels.shape[0])]
     groups["finding"] = finding[groups["distinct"]]
     groups["weighted_excess"] = groups["excess"] * weight[groups["distinct"]]
     groups["support"] = groups.groupby("finding")["config_id"].transform("nunique") / len(by_id)
