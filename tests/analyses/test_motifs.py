@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import stmotif_spark as stm
-from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
 from stmotif_spark.analyses.motifs.kernels.profile_links import link_centres
 from stmotif_spark.analyses.motifs.stages import LOCAL_BUNDLES
+from stmotif_spark.kernels.csa.blocks import Blocks
 from stmotif_spark.tiles import Tiles
 from tests.compare import assert_like_reference
 from tests.reference import sets

@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 
 from stmotif_spark.analyses.motifs.kernels.cuts import Chunks, find_cuts, non_missing_values
-from stmotif_spark.analyses.motifs.kernels.letters import to_letters
 from stmotif_spark.analyses.motifs.keys import BREAKPOINT_RULES
 from stmotif_spark.arrays import CHUNK, DERIVED_BYTES, Array, allocate, frozen, spans
 from stmotif_spark.data.prepare import Preparation, Values
+from stmotif_spark.kernels.csa.letters import to_letters
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from stmotif_spark.analyses.motifs.family import Family, needs_groups
-from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
-from stmotif_spark.analyses.motifs.kernels.letters import NO_LETTER
 from stmotif_spark.analyses.motifs.tables import BEST
 from stmotif_spark.arrays import Array
+from stmotif_spark.kernels.csa.blocks import Blocks
+from stmotif_spark.kernels.csa.letters import NO_LETTER
 
 _SAMPLED_LETTERS = 12_000  # for each family. As many are read again from the preceding blocks along each axis
 

@@ -7,10 +7,10 @@ from itertools import groupby
 from typing import Any, Self
 
 from stmotif_spark.analyses.motifs.encoding import Encoding
-from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.prepare import Preparation, Values
 from stmotif_spark.engine.jobs import Config, group_configs
+from stmotif_spark.kernels.csa.blocks import Blocks
 
 
 def block_of(values: Mapping[str, Any]) -> tuple[int, ...]:

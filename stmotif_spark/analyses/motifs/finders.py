@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from stmotif_spark.analyses.motifs.family import Family
-from stmotif_spark.analyses.motifs.kernels.blocks import BlockTile
 from stmotif_spark.analyses.motifs.kernels.central import most_agreeing, most_correlated
-from stmotif_spark.analyses.motifs.kernels.grouping import ConnectedGrouping, ScanGrouping, find_successors
-from stmotif_spark.analyses.motifs.kernels.local_motifs import BLOCK, KIND, LocalMotifs
-from stmotif_spark.analyses.motifs.kernels.runs import counting_sort
-from stmotif_spark.analyses.motifs.kernels.words import key_mask, list_windows, number_words, word_keys
 from stmotif_spark.arrays import Array, frozen
+from stmotif_spark.kernels.csa.blocks import BlockTile
+from stmotif_spark.kernels.csa.grouping import ConnectedGrouping, ScanGrouping, find_successors
+from stmotif_spark.kernels.csa.local_motifs import BLOCK, KIND, LocalMotifs
+from stmotif_spark.kernels.csa.runs import counting_sort
+from stmotif_spark.kernels.csa.words import key_mask, list_windows, number_words, word_keys
 from stmotif_spark.tiles import Tiles
 
 Grouping = Callable[

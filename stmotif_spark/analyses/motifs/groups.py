@@ -7,10 +7,10 @@ import numpy as np
 
 from stmotif_spark.analyses.motifs.finders import Sax
 from stmotif_spark.analyses.motifs.kernels.catalogue import build_catalogue
-from stmotif_spark.analyses.motifs.kernels.local_motifs import BLOCK, COUNT, KIND, SERIES_COUNT, WINDOWS, LocalMotifs
-from stmotif_spark.analyses.motifs.kernels.measures import excess
-from stmotif_spark.analyses.motifs.kernels.runs import take_runs
 from stmotif_spark.arrays import Array, offsets_of, runs_of
+from stmotif_spark.kernels.csa.excess import excess
+from stmotif_spark.kernels.csa.local_motifs import BLOCK, COUNT, KIND, SERIES_COUNT, WINDOWS, LocalMotifs
+from stmotif_spark.kernels.csa.runs import take_runs
 
 
 @dataclass(frozen=True)

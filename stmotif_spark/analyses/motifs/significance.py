@@ -7,10 +7,10 @@ import numpy as np
 from stmotif_spark.analyses.motifs.family import Family
 from stmotif_spark.analyses.motifs.finders import finder_of
 from stmotif_spark.analyses.motifs.groups import Groups
-from stmotif_spark.analyses.motifs.kernels.letters import to_letters
-from stmotif_spark.analyses.motifs.kernels.local_motifs import LocalMotifs
 from stmotif_spark.arrays import Array, spans
 from stmotif_spark.engine.jobs import Task
+from stmotif_spark.kernels.csa.letters import to_letters
+from stmotif_spark.kernels.csa.local_motifs import LocalMotifs
 from stmotif_spark.tiles import Tiles
 
 

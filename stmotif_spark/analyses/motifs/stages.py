@@ -19,12 +19,12 @@ from stmotif_spark.analyses.motifs.family import Family, needs_groups
 from stmotif_spark.analyses.motifs.finders import finder_of
 from stmotif_spark.analyses.motifs.groups import Bundle, Groups
 from stmotif_spark.analyses.motifs.kernels import measures, order
-from stmotif_spark.analyses.motifs.kernels.local_motifs import LocalMotifs
-from stmotif_spark.analyses.motifs.kernels.runs import counting_sort, take_runs
-from stmotif_spark.analyses.motifs.kernels.words import sort_words, spell_out
 from stmotif_spark.analyses.motifs.ranking import Ranking
 from stmotif_spark.arrays import Array, offsets_of
 from stmotif_spark.engine.jobs import Message, MessageKey, Task
+from stmotif_spark.kernels.csa.local_motifs import LocalMotifs
+from stmotif_spark.kernels.csa.runs import counting_sort, take_runs
+from stmotif_spark.kernels.csa.words import sort_words, spell_out
 
 COUNT_STAGE, GROUP_STAGE, RANK_STAGE = range(3)
 

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from stmotif_spark.analyses.motifs.kernels.cuts import find_cuts
-from stmotif_spark.analyses.motifs.kernels.letters import NO_LETTER, to_letters
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.data.diagnosis import Choice, choose_paa, choose_preparation, sample
 from stmotif_spark.data.prepare import Preparation
+from stmotif_spark.kernels.csa.letters import NO_LETTER, to_letters
 from stmotif_spark.report.sheets import printable
 
 _WINDOWS = 400  # in a block, as in the paper

@@ -5,8 +5,8 @@ The groups' occurrences are concatenated: `windows` has a row for each, and `off
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.words import LETTER_BITS
 from stmotif_spark.arrays import Array
+from stmotif_spark.kernels.csa.words import LETTER_BITS
 from stmotif_spark.kernels.unit import unit_rows
 
 

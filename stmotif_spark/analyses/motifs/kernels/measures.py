@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
 from stmotif_spark.analyses.motifs.kernels.spanning.boruvka import boruvka
 from stmotif_spark.analyses.motifs.kernels.spanning.grid import allocate_grid, cell_side, join_adjacent, join_near
 from stmotif_spark.analyses.motifs.kernels.spanning.pairs import MAX_POINTS, coordinate_scale, nearest_edges, prim
 from stmotif_spark.arrays import Array, runs_of
 from stmotif_spark.compiled import as_int64, kernel
+from stmotif_spark.kernels.csa.blocks import Blocks
 
 FIRST, LAST, TIME_MIN, TIME_MAX = range(4)
 
@@ -56,12 +56,6 @@ def entropy(words: Array) -> Array:
     bits = np.empty(len(words))
     _entropy(words, -frequency * np.log2(frequency), np.zeros(32, np.int64), np.zeros(size + 1, np.int64), bits)
     return bits
-
-
-def excess(occurrences: Array, expected: Array) -> Array:
-    """Return the Poisson log likelihood ratio of the observed count, or 0 where it does not exceed the expected."""
-    log_ratio = occurrences * np.log(occurrences / expected) - (occurrences - expected)
-    return np.where(occurrences > expected, np.maximum(log_ratio, 0.0), 0.0)
 
 
 @kernel

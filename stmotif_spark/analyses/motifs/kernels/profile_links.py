@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
 from stmotif_spark.arrays import Array, run_indices, spans
+from stmotif_spark.kernels.csa.blocks import Blocks
 from stmotif_spark.kernels.unit import unit_rows
 from stmotif_spark.tiles import Tiles
 

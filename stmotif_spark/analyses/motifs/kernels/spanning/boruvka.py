@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.union_find import find_root, unite
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import as_int64, kernel
+from stmotif_spark.kernels.csa.union_find import find_root, unite
 
 _LABEL = 3  # The column of `points` that holds the label of each point's component.
 _LEAF_SIZE = 40

@@ -12,9 +12,9 @@ import math
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.union_find import find_root, unite
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import as_int64, kernel
+from stmotif_spark.kernels.csa.union_find import find_root, unite
 
 # The target number of other points in a point's cell. At this density, nearly all random points become connected.
 _CELL_NEIGHBOURS_2D, _CELL_NEIGHBOURS_3D = 3.5, 1.4

@@ -5,10 +5,10 @@ from typing import Self
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.runs import counting_sort, take_runs
-from stmotif_spark.analyses.motifs.kernels.words import bucket_of, number_words
 from stmotif_spark.arrays import Array, offsets_of
 from stmotif_spark.compiled import kernel
+from stmotif_spark.kernels.csa.runs import counting_sort, take_runs
+from stmotif_spark.kernels.csa.words import bucket_of, number_words
 
 KIND, BLOCK, COUNT, SERIES_COUNT, WINDOWS = range(5)
 

@@ -5,10 +5,10 @@ A word's *key* is a row of int64 *limbs*, each with up to 12 letters of 5 bits. 
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.blocks import Blocks, BlockTile
-from stmotif_spark.analyses.motifs.kernels.letters import NO_LETTER
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel
+from stmotif_spark.kernels.csa.blocks import Blocks, BlockTile
+from stmotif_spark.kernels.csa.letters import NO_LETTER
 
 LETTER_BITS = 5
 _LIMB_LETTERS = 12

@@ -6,11 +6,11 @@ it is in no group.
 
 import numpy as np
 
-from stmotif_spark.analyses.motifs.kernels.blocks import Blocks
-from stmotif_spark.analyses.motifs.kernels.runs import counting_sort
-from stmotif_spark.analyses.motifs.kernels.union_find import find_root, unite
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import kernel
+from stmotif_spark.kernels.csa.blocks import Blocks
+from stmotif_spark.kernels.csa.runs import counting_sort
+from stmotif_spark.kernels.csa.union_find import find_root, unite
 
 
 def find_successors(kind: Array, block: Array, blocks: Blocks) -> list[Array]:

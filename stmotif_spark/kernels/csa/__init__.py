@@ -1,0 +1,1 @@
+"""The steps of the Combined Series Approach that find groups: letters, words, blocks, local motifs and grouping."""
