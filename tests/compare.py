@@ -38,15 +38,15 @@ def assert_same_tables(one, other):
     """Of two `Results`, as the package reads them. Where they are folders, a plain reader must see the same rows."""
     analysis = one.view.analysis
     for name in (*analysis.schemas, *analysis.input_type.label_tables):
-        expected = _sorted(other.table(name))
+        expected = sorted_rows(other.table(name))
         assert len(expected), name
-        pd.testing.assert_frame_equal(_sorted(one.table(name)), expected, rtol=1e-9, obj=name)
+        pd.testing.assert_frame_equal(sorted_rows(one.table(name)), expected, rtol=1e-9, obj=name)
         if folder := one.view.store.folder:
-            plain = _sorted(pd.read_parquet(f"{folder.location.path}/{name}"))
+            plain = sorted_rows(pd.read_parquet(f"{folder.location.path}/{name}"))
             pd.testing.assert_frame_equal(plain, expected, rtol=1e-9, check_dtype=False, obj=name)
 
 
-def _sorted(frame):
+def sorted_rows(frame):
     sortable = [name for name in frame if frame[name].dtype.kind != "f" and frame[name].dtype != object]
     return frame.sort_values(sortable, ignore_index=True)
 

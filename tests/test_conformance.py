@@ -30,6 +30,7 @@ from stmotif_spark.engine.calls import analyse
 from stmotif_spark.engine.jobs import Job, Message, Plan
 from stmotif_spark.keys.key import REQUIRED, Key
 from stmotif_spark.keys.kinds import real
+from stmotif_spark.report.field_view import FieldView
 from stmotif_spark.report.results import Results
 from stmotif_spark.report.view import View
 from stmotif_spark.store.tables import columns
@@ -148,6 +149,8 @@ RANDOM = np.random.default_rng(0)
 FIELD = pd.DataFrame(RANDOM.normal(size=(120, 24)).cumsum(axis=0) % 5 + np.sin(np.arange(120) / 2)[:, None]).add_prefix(
     "é"
 )
+# Two groups of series, each of which follows one noise.
+REGIONS = pd.DataFrame(np.random.default_rng(1).normal(size=(120, 2)).repeat(12, axis=1) + FIELD / 20)
 NOTHING = pd.DataFrame(np.where(np.arange(120)[:, None] % 2, np.nan, np.ones((120, 24)))).add_prefix("é")
 CASES = pd.DataFrame(RANDOM.uniform(size=(60, 3)), [f"ケース{n}" for n in range(60)], ["größe", "σ", "plain"])
 CASES.iloc[[3, 20, 41], 0], CASES.iloc[7, 1] = [1e4, 1e2, 9], -50
@@ -172,7 +175,7 @@ EXAMPLES = {
     ),
     "sets": Example(FIELD, NOTHING, {"method": "stomp", "window": 8}, {"method": ["stomp", "setfinder"]}, {}),
     "search": Example(FIELD, NOTHING, {"neighbours": 4}, {"znorm": [False, True]}, {"queries": {"values": [1, 2, 4]}}),
-    "regions": Example(FIELD, NOTHING, {"scales": "2-3"}, {"scales": ["2-3", 5]}, {}),
+    "regions": Example(REGIONS, NOTHING, {"scales": "2-3"}, {"scales": ["2-3", 5]}, {}),
     "clip": Example(CASES, CASES[["plain"]], {"limit": 3}, {"limit": [3, 4]}, {}),
 }
 
@@ -265,6 +268,18 @@ def test_top_tables_and_the_report(name, sweep, stmotif, tmp_path):
     page = (tmp_path / "out/report.html").read_text()
     assert results.view.store.outline["data"] in page
     assert top["list"][0] in page
+
+
+def test_occurrences_are_exported_with_their_labels(name, sweep, stmotif):
+    results = sweep("out")
+    if not isinstance(results.view, FieldView):
+        assert "error:" in stmotif("top", "out", "--occurrences", status=2).err
+        return
+    places = pd.read_csv(io.StringIO(stmotif("top", "out", "-n", 2, "--occurrences").out))
+    assert len(places) == len(json.loads(stmotif("top", "out", "-n", 2, "--occurrences", "--format", "json").out)) > 0
+    assert list(places.series_label) == list(EXAMPLES[name].data.columns[places.series])
+    assert set(places.config_id) == set(results.top(2).config_id)
+    assert results.view.finds_whole_series or places.time.between(0, len(EXAMPLES[name].data) - 1).all()
 
 
 def test_the_dry_run_and_the_json_schema(name, sweep, stmotif, tmp_path):

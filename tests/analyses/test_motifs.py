@@ -226,8 +226,11 @@ def test_fewer_letters_are_owned_up_to():
 
 def test_ids_leave_out_defaults_and_never_change():
     keys = {"alphabet": 7, "word": 4, "block": "20x20", "sigma": 3, "kappa": 3}
+    values = np.random.default_rng(0).normal(size=(30, 30))
     for extra in ({}, {"rules": "paper", "paa": 1, "seed": 5, "occurrences": 3, "block": "20 X 20"}):
-        assert stm.discover(np.eye(30), **keys | extra).configs.config_id.item() == "c3d0f643d72c83a"
+        assert stm.discover(values, **keys | extra).configs.config_id.item() == "c3d0f643d72c83a"
+    # Data of 0 and 1 once had one letter. Those results must not be reused, so today's have another id.
+    assert stm.discover(np.eye(30), **keys).configs.config_id.item() == "c7d9f3f4c74e002"
 
 
 @pytest.mark.parametrize("most", [0, 1, 4])

@@ -48,7 +48,7 @@ def test_a_period_of_12_peaks_at_scale_10():
 def test_loadings_agree_with_statsmodels(times, each, groups):
     values = field(1, times, each, groups)
     found, expected = (
-        stm.regions(values, scales="3-5", components=groups),
+        stm.regions(values, scales="3-5", eigenvalue=1, components=groups),
         reference.loadings(values, [3, 4, 5], components=groups),
     )
     np.testing.assert_allclose(loadings(found), expected, rtol=0, atol=1e-5)
@@ -58,9 +58,11 @@ def test_loadings_agree_with_statsmodels(times, each, groups):
 
 def test_leading_components_without_either_whole_matrix(monkeypatch):
     values = field(2, 400, 60, 4)
-    exact = loadings(stm.regions(values, scales="3-5", components=4))
+    exact = loadings(stm.regions(values, scales="3-5", eigenvalue=1, components=4))
     monkeypatch.setattr(regions, "MAX_EXACT_SIZE", 10)
-    np.testing.assert_allclose(loadings(stm.regions(values, scales="3-5", components=4)), exact, rtol=0, atol=1e-6)
+    np.testing.assert_allclose(
+        loadings(stm.regions(values, scales="3-5", eigenvalue=1, components=4)), exact, rtol=0, atol=1e-6
+    )
 
 
 def test_two_regions_that_differ_at_one_range_of_scales(spark, tmp_path):
@@ -75,11 +77,35 @@ def test_two_regions_that_differ_at_one_range_of_scales(spark, tmp_path):
     assert members(found, scales="23-27") == [[0, 1, 2, 3], [4, 5, 6, 7], [8, 9, 10, 11]]
 
 
+@pytest.mark.parametrize("tails", ["normal", "heavy"])
+def test_white_noise_has_no_regions(tails):
+    found = []
+    for random in map(np.random.default_rng, range(20)):
+        values = random.normal(size=(1461, 112)) if tails == "normal" else random.standard_t(3, (1461, 112))
+        found.append(stm.regions(values, scales=[3, 15, 30]).configs.regions.any())
+    assert sum(found) <= 1
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_planted_regions_are_recovered_among_noise(seed):
+    values = np.hstack([field(seed, 1461, 6), np.random.default_rng(seed + 10).normal(size=(1461, 94))])
+    assert members(stm.regions(values, scales=4)) == np.arange(18).reshape(3, 6).tolist()
+
+
+def test_one_series_is_no_region():
+    values = np.hstack([field(0, 1461, 4, 1), field(1, 1461, 1, 1)])
+    found = stm.regions(values, scales=4, eigenvalue=0, components=2)
+    assert loadings(found)[4].max() > 0.9
+    assert (members(found), found.configs.regions.item()) == ([[0, 1, 2, 3]], 1)
+
+
 def test_gaps_are_bridged_or_counted(stmotif, tmp_path):
     values = field(4)
     values[:10, 0], values[:100, 1], values[:, 2] = np.nan, np.nan, 7
     np.save("data.npy", values)
-    (tmp_path / "s.yaml").write_text("analysis: regions\ninput: data.npy\ngrid: {scales: 4, components: 3}")
+    (tmp_path / "s.yaml").write_text(
+        "analysis: regions\ninput: data.npy\ngrid: {scales: 4, eigenvalue: 1, components: 3}"
+    )
     said = stmotif("sweep", "s.yaml", "--master", "none").err
     assert "1 series are left out: more of their values are missing" in said
     assert "1 series are left out: they do not vary" in said

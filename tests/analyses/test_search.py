@@ -75,9 +75,8 @@ def test_the_nearest_years_to_the_1997_el_nino(shared, stmotif):
 
 def test_a_motif_of_an_earlier_sweep_finds_its_reflector(demo):
     earlier, truth = stm.open(demo).top(1).iloc[0], pd.read_csv(ROOT / "sweeps/demo/truth.csv")
-    matches = stm.search(
-        ROOT / "sweeps/demo/data.npy", {"results": demo, "motif": earlier.motif}, neighbours=10
-    ).matches
+    query = {"results": demo, "motif": earlier.motif}
+    matches = stm.search(ROOT / "sweeps/demo/data.npy", query, neighbours=10, distinct=False).matches
     inside = matches.merge(truth, on="series").query("time_y - 3 <= time_x < time_y + length")
     assert matches.distance.min() > 0
     assert inside.motif.value_counts().max() >= 7

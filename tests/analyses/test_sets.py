@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import stmotif_spark as stm
+from stmotif_spark.analyses.sets.analysis import METHODS
+from stmotif_spark.analyses.sets.methods import LENGTH_STEP
 from tests.reference import sets as reference
 
 
@@ -50,11 +52,11 @@ def test_motiflets_have_the_least_extent_for_their_size(seed):
         taken += [(start, length) for start in starts]
 
 
-@pytest.mark.parametrize("method", ["stomp", "panmp", "valmod", "setfinder", "motiflets"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("noise", [0, 0.1])
 def test_defaults_find_a_plain_planted_motif(method, noise):
     values, truth = stm.generate(seed=1, motifs=1, occurrences=8, length=40, noise=noise, sparsity=2)
-    window = 40 if method in ("stomp", "setfinder") else "36-44"
+    window = "36-44" if LENGTH_STEP in METHODS[method].keys else 40
     assert stm.sets(values, method=method, window=window).score(truth).f1.item() == 1
 
 
@@ -68,7 +70,7 @@ def test_distances_are_to_the_centre():
 
 @pytest.mark.parametrize("values", [np.ones(50), np.arange(9.0), np.where(np.arange(50) % 5, 1.0, np.nan)])
 def test_nothing_to_find(values):
-    assert not stm.sets(values, method=["stomp", "valmod", "setfinder", "motiflets"], window=8).configs.found.any()
+    assert not stm.sets(values, method=list(METHODS), window=8).configs.found.any()
 
 
 @pytest.mark.parametrize("threads", [1, 2])

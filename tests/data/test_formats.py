@@ -197,7 +197,7 @@ def test_packing_calendars_and_gaps(name, tmp_path):
     values[11] = np.nan
     data = stm.read(tmp_path / name)
     assert_array_equal(data.values, values)
-    assert (str(data.time.labels()[11]), list(data.calendar[0, 10:])) == ("2001-12-01", [10, 11, 0, 1])
+    assert (str(data.time.labels()[11]), list(data.calendar.month[10:])) == ("2001-12-01", [10, 11, 0, 1])
     assert_array_equal(
         stm.read(tmp_path / name, select={"time": 2002, "lat": {"from": 0, "to": 10}}).values, values[12:, :2]
     )

@@ -53,10 +53,10 @@ def test_la_nina_and_el_nino(starter, stmotif):
 
 
 def test_jam_waves(starter, shared):
-    places = starter("NGSIM_full.npy", "--time-axis", "1").places(3).query("motif.str.count('a') == motif.str.len()")
+    places = starter("NGSIM_full.npy", "--time-axis", "1").places(4).query("motif.str.count('a') == motif.str.len()")
     speeds = np.load(shared / "data/NGSIM_full.npy")
-    assert places["rank"].nunique() == 2  # The top-ranked group is free-flowing traffic, not a jam.
-    assert speeds[places.series, places.time].mean() < 0.5 * np.nanmean(speeds)
+    assert places["rank"].nunique() == 2  # The other two spells are free-flowing traffic.
+    assert np.nanmean(speeds[places.series, places.time]) < 0.5 * np.nanmean(speeds)
     # A jam travels upstream, so it reaches earlier places later.
     assert min(group.series.corr(group.time) for _, group in places.groupby("rank")) < -0.5
 

@@ -167,7 +167,7 @@ def test_what_is_ambiguous_or_wrong_is_named(read, text, message):
 def test_months_are_those_of_the_local_calendar(zone, read):
     frame = pd.DataFrame({"a": np.arange(24.0)}, pd.date_range("2001-01-01", periods=24, freq="MS", tz=zone))
     for data in (stm.read(frame), read(frame.to_csv())):
-        assert list(data.calendar[0]) == list(range(12)) * 2
+        assert list(data.calendar.month) == list(range(12)) * 2
 
 
 def test_a_spreadsheet_with_a_title_and_a_margin(tmp_path):

@@ -94,6 +94,7 @@ def test_plain_readers_agree_on_an_extended_folder(sweep, spark, tmp_path):
     sweep()
     sweep(grid=GRID | {"finder": "projection", "paa": 2}, surrogates=3)
     kinds = {"VARCHAR": ("string", "O"), "INTEGER": ("int", "if"), "BIGINT": ("bigint", "i"), "DOUBLE": ("double", "f")}
+    kinds["BOOLEAN"] = ("boolean", "bO")  # pandas holds booleans with nulls as objects
     for table in ("configs", "motifs", "best", "occurrences", "series", "times"):
         ducks, path = duckdb.sql(f"select * from {rows_in(tmp_path / 'out', table)}"), tmp_path / "out" / table
         sparks, pandas = spark.read.parquet(str(path)), pd.read_parquet(path)

@@ -6,8 +6,10 @@ import pytest
 import yaml
 
 import stmotif_spark as stm
+from stmotif_spark.analyses import ANALYSES
 from tests.places import ROOT
 
+NAMES = sorted(ANALYSES, key=lambda name: (name != "motifs", name))  # the default comes first
 GRID = "grid: {alphabet: 3, word: 3, block: 10x2, sigma: 2, kappa: 1}\n"
 
 
@@ -90,9 +92,9 @@ BILLION = "input: data.npy\ngrid: {alphabet: 3, word: 3, block: 9x9, paa: &r {fr
         (GRID, "`input` must name"),
         (f"input: absent.npy\n{GRID}", "there is no file at absent.npy"),
         (f"input: {{url: 'https://example.org/a.npy'}}\n{GRID}", "needs the file's `sha256`"),
-        (f"input: data.npy\nanalysis: motif\n{GRID}", "expected motifs, regions, search or sets"),
+        (f"input: data.npy\nanalysis: motif\n{GRID}", f"expected {', '.join(NAMES[:-1])} or {NAMES[-1]}"),
         (f"input: data.npy\n{GRID.replace('kappa: 1', 'kappa: 3')}", "no combination can apply: κ > σ"),
-        (f"input: !!python/object/apply:os.getcwd []\n{GRID}", "`input`"),
+        (f"input: !!python/object/apply:os.getcwd []\n{GRID}", "`input.path`: found nothing"),
     ],
     ids=range(13),
 )

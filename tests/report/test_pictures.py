@@ -11,6 +11,8 @@ from matplotlib import pyplot
 import stmotif_spark as stm
 
 NOISE = np.random.default_rng(0).normal(size=(120, 8, 9)).cumsum(axis=0)
+# Two halves of a grid, each of which follows one noise.
+HALVES = np.random.default_rng(1).normal(size=(120, 2, 1)).repeat(4, axis=1) + NOISE / 50
 KEYS = {"alphabet": 3, "word": [3, 4], "sigma": 3, "kappa": 1}
 KINDS = {
     "cube": lambda: stm.discover(NOISE, block="10x3x3", anomaly=[12, "none"], **KEYS),
@@ -18,8 +20,8 @@ KINDS = {
     "no occurrences": lambda: stm.discover(NOISE[:, 0], block="30x3", occurrences="none", **KEYS),
     "sets": lambda: stm.sets(NOISE[:, 0], method="stomp", window=[10, 20]),
     "search": lambda: stm.search(NOISE[:, 0], {"series": 1, "start": 5, "length": 9}, descriptor=["scan", "dft"]),
-    "regions of a grid": lambda: stm.regions(NOISE, scales=[2, "2-5"], loading=0.4),
-    "regions of a line": lambda: stm.regions(NOISE[:, 0], scales=[2, 3]),
+    "regions of a grid": lambda: stm.regions(HALVES, scales=[2, "2-5"], loading=0.4),
+    "regions of a line": lambda: stm.regions(HALVES[:, :, 0], scales=[2, 3]),
 }
 
 

@@ -51,7 +51,7 @@ def test_labels_that_differ_only_in_their_boundaries(sweep):
 @pytest.mark.parametrize(
     ("changed", "reason"),
     [
-        (PLACES.assign(lon=-PLACES.lon), r"It differs in: coordinates\."),
+        (PLACES.assign(lon=-PLACES.lon), r"It differs in: coordinate longitude\."),
         (PLACES.assign(lat=np.roll(PLACES.lat, 5)), "It differs in: order of the series"),
     ],
 )

@@ -57,8 +57,11 @@ def regions(
 
     Examples
     --------
-    >>> found = stm.regions("sweeps/demo/data.npy", scales="3-6", components=2)
-    >>> found.components["component"].tolist()
-    [1, 2]
+    >>> import numpy as np
+    >>> random = np.random.default_rng(0)
+    >>> two_signals = random.normal(size=(500, 2)).repeat(5, axis=1)  # five series follow each
+    >>> found = stm.regions(two_signals + random.normal(0, 0.3, (500, 10)), scales="3-6")
+    >>> found.components["members"].tolist()
+    [5, 5]
     """
     return analyse(REGIONS, **locals())
