@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.ndimage import gaussian_filter1d
+from threadpoolctl import threadpool_limits
 
 import stmotif_spark as stm
 from stmotif_spark.analyses.regions.kernels import components as regions
@@ -78,11 +79,14 @@ def test_two_regions_that_differ_at_one_range_of_scales(spark, tmp_path):
 
 
 @pytest.mark.parametrize("tails", ["normal", "heavy"])
-def test_white_noise_has_no_regions(tails):
+def test_white_noise_has_no_regions(tails, monkeypatch):
+    # On a busy machine, threads that wait for each other make these small decompositions ten times slower.
+    monkeypatch.setattr("stmotif_spark.engine.runner.core_count", lambda: 1)
     found = []
     for random in map(np.random.default_rng, range(20)):
         values = random.normal(size=(1461, 112)) if tails == "normal" else random.standard_t(3, (1461, 112))
-        found.append(stm.regions(values, scales=[3, 15, 30]).configs.regions.any())
+        with threadpool_limits(1):
+            found.append(stm.regions(values, scales=[3, 15, 30]).configs.regions.any())
     assert sum(found) <= 1
 
 

@@ -54,7 +54,8 @@ def assert_same_rows(one, other, config_ids=None):
         if config_ids is not None and "config_id" in expected:
             found, expected = (rows[rows.config_id.isin(config_ids)] for rows in (found, expected))
         assert len(expected), table
-        found, expected = (sorted_rows(rows.infer_objects()) for rows in (found, expected))
+        # pandas gives a column another type if any row, even one that is left out, has a null.
+        found, expected = (sorted_rows(rows.convert_dtypes()) for rows in (found, expected))
         pd.testing.assert_frame_equal(found, expected, rtol=1e-9, obj=table)
 
 
