@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 def read_input(source: Source, given: object = None) -> Dataset | Fields:
     """One field, or several if the source has `fields` or a list of variables, or `given` is a dict of data."""
     if isinstance(given, dict):
+        if isinstance(source.variable, tuple):  # it names keys of the dict, and not variables inside their data
+            source = replace(source, variable=None)
         return Fields({str(name): _read_given(source, value) for name, value in given.items()})
     if source.fields:
         return Fields({name: read_field(field) for name, field in source.fields.items()})
@@ -93,8 +95,9 @@ def _in_spatial_order(data: Dataset, source: Source) -> Dataset:
     if source.network:
         from stmotif_spark.data.network import order_along_network
 
+        selected_axes = {name.casefold() for name in source.select} - {"time", data.time.name.casefold()}
         with opened(source.network) as found:
-            return order_along_network(data, found, is_selection=bool(source.series or source.select))
+            return order_along_network(data, found, is_selection=bool(source.series or selected_axes))
     if data.links is None and data.series_count > 1 and data.space[0].array.dtype.kind in "OSU":
         return replace(data, notes=(*data.notes, "File order is taken as spatial order (`stations`)."))
     return data

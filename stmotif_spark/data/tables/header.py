@@ -32,10 +32,6 @@ class _FirstRows:
             del kind_counts["missing"]
             if kind_counts and (kind := kind_counts.most_common(1)[0][0]) != "text":
                 self.column_kinds[column] = kind
-        if not self.column_kinds:
-            raise UserError(
-                "it has no column of numbers. Check its `separator`, and that it has rows under its header."
-            )
 
     def is_data(self, i: int) -> bool:
         """Return whether the cells of row `i` agree with the kinds of their columns."""
@@ -97,6 +93,11 @@ def find_header(original_rows: list[list[str]], source: File) -> Header:
         else original_rows
     )
     head, has_header = _FirstRows(rows), source.header
+    has_only_row_numbers = head.column_kinds.keys() == {0} and not rows[head.non_empty[0]][0]
+    if not isinstance(source, Source) and head.width > 1 and (not head.column_kinds or has_only_row_numbers):
+        return _header_of_text(head, has_header is not False)
+    if not head.column_kinds:
+        raise UserError("it has no column of numbers. Check its `separator`, and that it has rows under its header.")
     start, width = next(filter(head.is_data, head.non_empty), None), head.width
     if start is None:
         raise UserError("no row of it holds only numbers, dates and missing values. Check its `separator`.")
@@ -144,6 +145,15 @@ def find_header(original_rows: list[list[str]], source: File) -> Header:
     )
     number_columns = [column for column, kind in head.column_kinds.items() if kind == "number"]
     return Header(names + [""] * (width - len(names)), start, width, zero_padded_columns, number_columns, units)
+
+
+def _header_of_text(head: _FirstRows, has_header: bool) -> Header:
+    """For a table of only text, such as a list of links. Its first full row is the header, unless there is none."""
+    filled = {i: sum(map(bool, head.rows[i])) for i in head.non_empty if len(head.rows[i]) == head.width}
+    first = next((i for i, count in filled.items() if count > 1), min(filled))
+    return Header(
+        head.rows[first] if has_header else [""] * head.width, first + has_header, head.width, frozenset(), [], []
+    )
 
 
 def _all_integers(cells: list[str]) -> bool:
