@@ -46,6 +46,7 @@ class Field:
     notes: tuple[str, ...] = ()
     unit: str = ""  # of the values
     is_line: bool = False  # the series lie along a line in file order, so coordinates must not reorder them
+    variable: str = ""  # its name in the file, if it has one
 
     @classmethod
     def from_array(cls, array: SliceableArray) -> "Field":

@@ -73,12 +73,9 @@ def _matched(datasets: Mapping[str, Dataset]) -> tuple[dict[str, Dataset], list[
     indices: dict[str, list[Array]] = {name: [] for name in datasets}
     notes = []
     for dim, axis in enumerate((first.time, *first.space)):
-        keys = {
-            name: _match_keys((data.time, *data.space)[dim], by_month and not dim) for name, data in datasets.items()
-        }
-        if len({len(found) for found in keys.values()}) > 1 and any(
-            isinstance((data.time, *data.space)[dim].values, range) for data in datasets.values()
-        ):
+        axes = {name: (data.time, *data.space)[dim] for name, data in datasets.items()}
+        keys = _keys_of(axes, by_month and not dim)
+        if len(set(map(len, axes.values()))) > 1 and any(isinstance(one.values, range) for one in axes.values()):
             sizes = listed(f"{len(found):,} in {name}" for name, found in keys.items())
             raise UserError(
                 f"the fields cannot be matched, as '{axis.name}' has no labels and differs in size: {sizes}."
@@ -120,8 +117,24 @@ def _is_monthly(data: Dataset) -> bool:
     return data.time.dated and len(set(_match_keys(data.time, by_month=True))) == len(data.time) > 1
 
 
-def _match_keys(axis: Axis, by_month: bool) -> Array:
-    """Values that are equal where two fields have the same time or place."""
+def _keys_of(axes: Mapping[str, Axis], by_month: bool) -> dict[str, Array]:
+    """For each field's axis, values that are equal where two fields have the same time or place."""
+    first = next(iter(axes.values()))
+    if all(axis.labels().equals(first.labels()) for axis in axes.values()):
+        return dict.fromkeys(axes, np.arange(len(first)))
+    # A coordinate that one file holds in single precision has only six digits in common with the other's.
+    is_single = any(axis.array.dtype == np.float32 for axis in axes.values())
+    keys = {name: _match_keys(axis, by_month, 6 if is_single else 12) for name, axis in axes.items()}
+    for name, found in keys.items():
+        if len(np.unique(found)) < len(found):
+            raise UserError(
+                f"the fields cannot be matched, as two of {name}'s values of '{first.name}' are the same, or too close "
+                "to tell apart. Leave one out with `select`."
+            )
+    return keys
+
+
+def _match_keys(axis: Axis, by_month: bool, digits: int = 12) -> Array:
     if by_month:
         return np.array([label[:7] for label in axis.labels().to_pylist()])
     if axis.array.dtype.kind == "M":
@@ -131,8 +144,8 @@ def _match_keys(axis: Axis, by_month: bool) -> Array:
     values = axis.array.astype(np.float64)
     if normalize_name(axis.name) in LONGITUDE_NAMES:
         return np.char.mod("%.4f", np.round(values, 4) % 360)
-    # Single precision has six digits, and whole numbers may be long ids.
-    return np.char.mod("%.0f" if (values % 1 == 0).all() else "%.6g", values + 0.0)
+    # Whole numbers may be long ids.
+    return np.where(values % 1 == 0, np.char.mod("%.0f", values + 0.0), np.char.mod(f"%.{digits}g", values))
 
 
 def _extent(name: str, data: Dataset, dim: int) -> str:

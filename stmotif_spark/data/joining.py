@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -55,10 +56,13 @@ def join_along_time(fields: Sequence[tuple[str, Field]], source: Source) -> Fiel
     """`fields` have their files' names. Files with times are put in time order, and others stay in the order given."""
     parts = [_Part(name, field, source) for name, field in fields]
     for part in parts[1:]:
-        _match_to(parts[0], part)
-    first = parts[0]
-    if first.has_times:
+        _check_alike(parts[0], part)
+    if parts[0].has_times:
         parts.sort(key=lambda part: part.time.array.min())
+    first = parts[0]  # the earliest, so that the order of the series does not depend on how the files are listed
+    for part in parts[1:]:
+        _match_places(first, part)
+    if first.has_times:
         for earlier, later in pairwise(parts):
             if later.time.array.min() <= earlier.time.array.max():
                 start = later.time.take(np.array([later.time.array.argmin()])).labels()[0]
@@ -85,18 +89,27 @@ def join_along_time(fields: Sequence[tuple[str, Field]], source: Source) -> Fiel
     )
 
 
-def _match_to(first: _Part, part: _Part) -> None:
-    """Raise `UserError` unless the part is of the same places. A table's columns are put in the first one's order."""
+def _refusal(first: _Part, part: _Part, difference: str) -> UserError:
+    return UserError(
+        f"{first.name} and {part.name} cannot be joined: {difference}. Give files of one variable on one grid."
+    )
 
-    def refusal(difference: str) -> UserError:
-        return UserError(f"{first.name} and {part.name} cannot be joined: {difference}. Give files of one grid.")
 
+def _check_alike(first: _Part, part: _Part) -> None:
+    refusal = partial(_refusal, first, part)
     if (len(part.axes), part.time_dim) != (len(first.axes), first.time_dim):
         raise refusal(f"their axes are {listed(a.name for a in first.axes)} and {listed(a.name for a in part.axes)}")
     if _kind_of_times(part.time) != _kind_of_times(first.time):
         raise refusal(f"their times are {_kind_of_times(first.time)} and {_kind_of_times(part.time)}")
     if first.field.unit and part.field.unit and part.field.unit != first.field.unit:
         raise refusal(f"their values are in {first.field.unit} and in {part.field.unit}")
+    if first.field.variable and part.field.variable and part.field.variable != first.field.variable:
+        raise refusal(f"they hold {first.field.variable} and {part.field.variable}")
+
+
+def _match_places(first: _Part, part: _Part) -> None:
+    """Raise `UserError` unless the part is of the same places. A table's columns are put in the first one's order."""
+    refusal = partial(_refusal, first, part)
     for dim, (expected, axis) in enumerate(zip(first.axes, part.axes, strict=True)):
         if dim == first.time_dim or _same_places(expected, axis):
             continue

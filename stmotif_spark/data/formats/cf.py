@@ -52,7 +52,8 @@ def from_data_array(array: xr.DataArray, source: File | None = None, default_fil
     already_unpacked = array.encoding.keys() & {"scale_factor", "add_offset", "_Unsigned"}
     packing = Packing() if already_unpacked else Packing.from_cf_attributes(array.attrs, array.dtype, default_fill)
     time_dim, unit = time_dims[0] if len(time_dims) == 1 else None, str(array.attrs.get("units", ""))
-    return Field(values, [*axes], time_dim, coordinates, packing, notes=tuple(notes), unit=unit)
+    variable = "" if array.name is None else str(array.name)
+    return Field(values, [*axes], time_dim, coordinates, packing, notes=tuple(notes), unit=unit, variable=variable)
 
 
 def _read_coordinates(
