@@ -17,6 +17,7 @@ _MIN_SHARE = 0.05  # of the variance, beyond chance, that a daily or weekly cycl
 _MIN_TREND_SHARE = 0.1
 _SEASONS = 12  # the parts of a cycle whose variances are compared
 _MIN_DEAD_RUN, _MIN_DEAD_SHARE = 8, 0.005
+_MAX_REPEATING_SHARE = 1e-3  # of the usual share of a series' variance that is left in its anomalies
 
 
 class Choice(NamedTuple):
@@ -76,6 +77,12 @@ def dead_zones(data: Dataset) -> Iterator[str]:
             f"Dead zone: {len(constant):,} series never change, such as {label}. Leave them out with `select`, "
             "`series` or `missing`."
         )
+    if len(repeating := _repeating_series(data)):
+        label = data.series_table()["label"][int(repeating[0])]
+        yield (
+            f"Dead zone: {len(repeating):,} series repeat one cycle exactly, as where a mean has been filled in, such "
+            f"as {label}. Their anomalies are constant. Leave them out with `select` or `series`."
+        )
     rows = sample(data, Preparation())
     if not len(rows := rows[_variances(rows) > 0]) or rows.shape[1] < 4 * _MIN_DEAD_RUN:
         return
@@ -86,11 +93,26 @@ def dead_zones(data: Dataset) -> Iterator[str]:
         if np.count_nonzero(~np.isnan(activity[times][:count])) >= max(
             _MIN_DEAD_RUN // 2, _MIN_DEAD_SHARE * len(quiet)
         ):
+            count += 1  # the times at both ends of the quiet steps
             label = data.time.take(np.arange(data.shape[0])[times][count : count + 1]).labels()[0]
             yield (
                 f"Dead zone: the {end} {count:,} times hardly vary, as in a taper or a mute. Leave them out with "
                 f"`select: {{time: {{{'from' if end == 'first' else 'to'}: {label}}}}}`."
             )
+
+
+def _repeating_series(data: Dataset) -> Array:
+    """The series that vary with the data's cycles alone, if most do not. Sea temperatures have them on lakes."""
+    if not (cycles := _cycles(data)):
+        return np.zeros(0, int)
+    shares = []  # of each series' variance that is left in its anomalies
+    for rows, anomalies in zip(data.chunks(), Preparation(anomaly="+".join(cycles)).chunks(data), strict=True):
+        varies = np.fmax.reduce(rows, axis=1) > np.fmin.reduce(rows, axis=1)
+        is_judged = varies & (2 * np.count_nonzero(~np.isnan(rows), axis=1) > data.shape[0])
+        shares.append(_variances(anomalies) / np.where(is_judged, _variances(rows.astype(np.float64)), np.nan))
+    if np.isnan(share := np.concatenate(shares)).all():
+        return np.zeros(0, int)
+    return np.flatnonzero(share < _MAX_REPEATING_SHARE * np.nanmedian(share))
 
 
 def _variances(rows: Array) -> Array:
