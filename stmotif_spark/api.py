@@ -128,8 +128,9 @@ def sweep(
     """
     from stmotif_spark.engine.run import run_sweep
     from stmotif_spark.engine.sweep_file import read_sweep
-    from stmotif_spark.runners import choose_runner
+    from stmotif_spark.runners import check_choice, choose_runner
 
+    check_choice(spark, master)
     document = Document.load(Path(file)) if isinstance(file, str | Path) else Document(file)
     base = Path(file).parent if isinstance(file, str | Path) else Path()
     path, in_memory = (input, None) if names_files(input) else (None, input)

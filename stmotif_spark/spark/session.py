@@ -79,6 +79,13 @@ def spark_context(given: Spark | None, master: str | None) -> Iterator[Future[Sp
         yield context
 
 
+def check_callers_master(given: Spark | None, master: str) -> None:
+    """Raise `UserError` if the given or active session has another master. It starts nothing."""
+    if "pyspark" in sys.modules:  # otherwise there is no session, and importing it is slow
+        with _OWN_SESSION.lock:
+            _callers_context(given, master)
+
+
 def _callers_context(given: Spark | None, master: str | None) -> SparkContext | None:
     from pyspark import SparkContext
 

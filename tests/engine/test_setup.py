@@ -29,6 +29,8 @@ def test_another_master_than_the_sessions_is_refused(spark, is_given, tmp_path):
     with pytest.raises(UserError, match=r"master local\[7\] was asked for, but .* has the master local\[2\]"):
         stm.sweep(SWEEP, session, input=VALUES, output=tmp_path, master="local[7]")
     assert len(stm.sweep(SWEEP, session, input=VALUES, output=tmp_path, master="local[2]").configs) == 1
+    with pytest.raises(UserError, match=r"master local\[7\] was asked for"):  # now there is nothing to compute
+        stm.sweep(SWEEP, session, input=VALUES, output=tmp_path, master="local[7]")
 
 
 def test_master_none_ignores_an_active_session(spark, tmp_path, monkeypatch):
