@@ -82,6 +82,40 @@ def test_a_motif_of_an_earlier_sweep_finds_its_reflector(demo):
     assert inside.motif.value_counts().max() >= 7
 
 
+@pytest.mark.parametrize("task_size", [200, 10**6])
+def test_distinct_matches_are_the_nearest_that_are_apart(task_size):
+    random = np.random.default_rng(0)
+    values = random.normal(size=(150, 1)).cumsum(axis=0) + random.normal(0, 0.01, (150, 200))
+    query, expected = {"series": 30, "start": 20, "length": 6}, [(30, 20)]
+    plain = stm.search(values, query, neighbours=10**5).matches
+    assert set(plain.time[:10]) == {20}
+    for series, time in zip(plain.series, plain.time, strict=True):
+        if len(expected) <= 12 and all(abs(series - s) > 200 / 4 or abs(time - t) >= 6 for s, t in expected):
+            expected.append((series, time))
+    matches = stm.search(values, query, neighbours=12, distinct=True, task_size=task_size).matches
+    assert list(zip(matches.series, matches.time, strict=True)) == expected[1:]
+
+
+def test_a_motif_is_searched_for_in_the_data_as_its_sweep_prepared_it(stmotif, tmp_path):
+    """Two warm spells fall in opposite seasons, so their raw values are far apart."""
+    months = np.arange(240)
+    values = 10 * np.sin(2 * np.pi * months / 12)[:, None] + np.random.default_rng(0).normal(0, 0.3, (240, 12))
+    values[37:41, :6] += 3
+    values[139:143, 6:] += 3
+    np.save("data.npy", values)
+    grid = {"alphabet": 7, "word": [3, 4], "block": "24x6", "sigma": 5, "kappa": 5, "anomaly": 12}
+    words = stm.sweep({"input": "data.npy", "grid": grid}, output="out", master="none").stable(10).motif
+    assert any(set(word) == {"g"} for word in words)
+    for word in words:
+        arguments = ("search", "data.npy", "--results", "out", "--motif", word, "--neighbours", 3, "--format", "json")
+        found = pd.DataFrame(json.loads(stmotif(*arguments).out))
+        if set(word) == {"g"}:
+            assert {time // 100 for time in found.time if time in (37, 38, 139, 140)} == {0, 1}
+    found = stm.search("data.npy", {"results": "out", "motif": "gggg"})
+    assert found.configs[["anomaly", "distinct"]].to_numpy().tolist() == [["12", True]]
+    assert stm.search("data.npy", {"results": "out"}, anomaly="none").configs.anomaly.item() == "none"
+
+
 def test_on_spark_with_precision_against_scan(spark, tmp_path):
     values = np.random.default_rng(0).normal(size=(300, 6, 2)).cumsum(axis=0)
     queries = [{"series": {"x": 2, "y": 1}, "start": 40, "length": 8}, {"values": [0, 1, 2, 3, 4]}]

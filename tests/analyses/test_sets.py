@@ -1,3 +1,5 @@
+import re
+import tracemalloc
 from itertools import islice
 
 import numpy as np
@@ -97,6 +99,29 @@ def test_matrix_profile_survives_spikes_and_level_shifts(unit):
     series[900:] += 1e8
     expected = reference.without_overlaps(reference.distances(series, 20), 20).min(axis=1)
     np.testing.assert_allclose(stm.matrix_profile(series * unit, 20)[0], expected, rtol=0, atol=1e-5)
+
+
+def test_the_dry_run_of_many_lengths_gives_time_and_memory(stmotif, tmp_path):
+    np.save("data.npy", np.random.default_rng(0).normal(size=100_000))
+    (tmp_path / "s.yaml").write_text("analysis: sets\ninput: data.npy\ngrid: {method: panmp, window: 10-5000}")
+    cost = re.search(r"Roughly \d+ (\w+) .* ([\d.]+) GB of memory", stmotif("sweep", "s.yaml", "--dry-run").out)
+    assert cost[1] in ("hours", "days")
+    assert float(cost[2]) < 1
+
+
+@pytest.mark.parametrize("method", ["panmp", "valmod"])
+def test_memory_does_not_grow_with_the_number_of_lengths(method, monkeypatch):
+    series = np.random.default_rng(0).normal(size=2000).cumsum()
+    expected = found_sets(series, method=method, window="10-209", sets=3)
+    # With these limits, this series is as far beyond the caches as a long one is.
+    monkeypatch.setattr("stmotif_spark.analyses.sets.kernels.series._CACHED_WINDOWS", 4000)
+    monkeypatch.setattr("stmotif_spark.analyses.sets.kernels.motif_sets._KEPT_BOUNDS", 4000)
+    tracemalloc.start()
+    try:
+        assert found_sets(series, method=method, window="10-209", sets=3) == expected
+        assert tracemalloc.get_traced_memory()[1] < 8 * 2000 * 200 / 2  # half a float for each window of each length
+    finally:
+        tracemalloc.stop()
 
 
 def test_on_spark_with_resume(spark, tmp_path, stmotif):

@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import fcntl
+import itertools
 import os
 import shutil
 import signal
@@ -18,6 +19,7 @@ import pytest
 
 import stmotif_spark as stm
 from stmotif_spark.storage import Location
+from stmotif_spark.store.lease import Lease
 from tests.compare import assert_same_results, assert_same_tables, differing_rows, files_of, rows_in
 from tests.engine.processes import OFFLINE, ObjectStore, run, running, until
 
@@ -208,6 +210,33 @@ def test_a_run_that_stalls_with_no_rival_carries_on(sweep, no_flock, monkeypatch
         time.sleep(1.6)
     assert errors == []
     assert_same_tables(stm.open("out"), sweep("fresh"))
+
+
+def test_a_run_that_stalls_while_renewing_its_lease_stops(sweep, no_flock, monkeypatch):
+    """A rival could come and go during the stall, and the late renewal would hide that."""
+    sweep(grid={"word": 2})
+    write, calls = Lease.write, itertools.count()
+
+    def stalling(lease):
+        time.sleep(0.8 if next(calls) == 1 else 0)
+        write(lease)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Lease, "write", stalling)
+        with pytest.raises(stm.RunError, match="this run stalled"):
+            sweep()
+    assert len(stm.open("out").configs) == 2
+    assert_same_tables(sweep(), sweep("fresh"))
+
+
+def test_a_lease_that_is_dated_in_the_future_expires_too(sweep, no_flock):
+    sweep(grid={"word": 2})
+    (lease := Path("out/_stmotif/lease-0123456789abcdef")).touch()
+    os.utime(lease, (time.time() + 86_400,) * 2)
+    started = time.monotonic()
+    assert len(sweep().configs) == 4
+    assert 1.5 < time.monotonic() - started < 30
+    assert not lease.exists()
 
 
 def test_a_dead_runs_lease_is_waited_for(sweep, no_flock):
