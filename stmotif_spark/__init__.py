@@ -4,6 +4,7 @@ Messages, such as how a file was read, go to the logger `stmotif_spark`.
 """
 
 # The registry of analyses, with one line for each. The import registers the analysis and exports its Python call.
+from stmotif_spark.analyses.events.api import events as events
 from stmotif_spark.analyses.motifs.api import discover as discover
 from stmotif_spark.analyses.regions.api import regions as regions
 from stmotif_spark.analyses.search.api import search as search

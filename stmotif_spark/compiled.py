@@ -22,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba compiles a kernel again for each integer type and literal that it gets. `as_int64(n)` avoids that.
 as_int64 = cast(Callable[[Any], int], np.int64)
+as_float64 = cast(Callable[[Any], float], np.float64)  # in a kernel, `float(x)` leaves a float32 as it is
 
 _CACHE_SETTING = Lock()  # numba's cache folder is a global setting, and several threads may be importing kernels
 _SAVE_FAILED = Event()  # set once this process has compiled a kernel that it could not save

@@ -1,4 +1,4 @@
-"""How a task reads shared data: one part at a time, never as a whole array."""
+"""How a task reads shared data: one part at a time, where its job allows."""
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -22,6 +22,10 @@ class Tiles:
     def read(self, series: Range, times: Range | None = None) -> Array:
         """A (series, times) rectangle. By default it has all times."""
         return frozen(np.ascontiguousarray(self._array[slice(*series), slice(*times or (0, self.times))]))
+
+    def whole(self) -> Array:
+        """All of it, for a small array or a job that cannot be divided."""
+        return self._array
 
     def read_positions(self, start: int, stop: int) -> Array:
         """The values at consecutive positions, which may run from one series into the next."""

@@ -176,6 +176,7 @@ EXAMPLES = {
     "sets": Example(FIELD, NOTHING, {"method": "stomp", "window": 8}, {"method": ["stomp", "setfinder"]}, {}),
     "search": Example(FIELD, NOTHING, {"neighbours": 4}, {"znorm": [False, True]}, {"queries": {"values": [1, 2, 4]}}),
     "regions": Example(REGIONS, NOTHING, {"scales": "2-3"}, {"scales": ["2-3", 5]}, {}),
+    "events": Example(FIELD, NOTHING, {"method": "shape"}, {"method": ["shape", "level"]}, {"surrogates": 3}),
     "clip": Example(CASES, CASES[["plain"]], {"limit": 3}, {"limit": [3, 4]}, {}),
 }
 

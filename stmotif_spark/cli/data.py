@@ -1,10 +1,7 @@
 """Commands on data files. None needs Spark."""
 
 import io
-import logging
 import math
-import os
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,31 +11,21 @@ import typer
 from stmotif_spark.analyses import ANALYSES
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.data.diagnosis import dead_zones
-from stmotif_spark.data.load import read_field
-from stmotif_spark.data.markers import detect_missing_marker
-from stmotif_spark.data.options import input_keys, input_options
-from stmotif_spark.data.source import INPUT, Source
+from stmotif_spark.data.options import DataFiles, input_options, keys_from_folder, read_files
+from stmotif_spark.data.source import Source
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.document import Document
 from stmotif_spark.report.sheets import printable
-from stmotif_spark.storage import is_uri, redact
-
-log = logging.getLogger(__name__)
 
 
 @input_options
 def inspect(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...", help="The data. Several files are joined in time.")],
+    files: DataFiles,
     sweep: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the starter sweep file here.")] = None,
     **options: Any,
 ) -> None:
     """Show how a file is understood, and a starter sweep file that suits it."""
-    source: Source = INPUT.parse({"path": files if len(files) > 1 else files[0], **input_keys(options)})
-    data = read_field(source)
-    if source.missing is None and (marker := detect_missing_marker(data.sample())) is not None:
-        log.warning(f"{marker:.9g} lies far from all other values, so it is taken to mark missing ones (--missing).")
-        source = replace(source, missing=[repr(marker)])
-        data = read_field(source)
+    source, data = read_files(files, options)
     print("\n".join(map(printable, _describe(data))))
     text = _starter_sweep(data, source, sweep)
     if sweep:
@@ -86,21 +73,10 @@ def _describe(data: Dataset) -> list[str]:
 def _starter_sweep(data: Dataset, source: Source, sweep_file: Path | None) -> str:
     import yaml
 
-    folder, keys = sweep_file.parent if sweep_file else Path(), source.keys_given()
-    paths = [_path_from(folder, path) for path in source.paths]
-    keys["path"] = paths if len(paths) > 1 else paths[0]
-    for name in keys.keys() & {"stations", "network"}:
-        keys[name] = _path_from(folder, keys[name]["path"])
+    keys = keys_from_folder(source, sweep_file.parent if sweep_file else Path())
     head = {"input": keys, "output": f"results/{(sweep_file or Path(source.each_file()[0].name)).stem}"}
     analysis = next(analysis for analysis in ANALYSES.values() if analysis.is_default)
     return yaml.safe_dump(head, allow_unicode=True, sort_keys=False) + analysis.starter_grid(data)
-
-
-def _path_from(folder: Path, path: str) -> str:
-    """The path as a sweep file in `folder` must write it."""
-    if is_uri(path):
-        return redact(path)
-    return path if Path(path).is_absolute() else os.path.relpath(Path(path).resolve(), folder.resolve())
 
 
 def _write_new(files: dict[Path, bytes]) -> None:

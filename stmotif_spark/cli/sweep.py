@@ -3,9 +3,6 @@
 import json
 import logging
 import shlex
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -18,12 +15,11 @@ from stmotif_spark.engine.cost import check_room, describe_cost, estimate_bytes
 from stmotif_spark.engine.reference import json_schema, reference_page
 from stmotif_spark.engine.resume import survey_folder
 from stmotif_spark.engine.run import Outcome, run_sweep
-from stmotif_spark.engine.runner import ShowProgress
 from stmotif_spark.engine.selection import natural
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
 from stmotif_spark.errors import counted, listed
 from stmotif_spark.keys.document import Document
-from stmotif_spark.report.terminal import print_sheets
+from stmotif_spark.report.terminal import print_sheets, progress_bar
 from stmotif_spark.runners import choose_runner
 
 log = logging.getLogger(__name__)
@@ -56,7 +52,7 @@ def sweep(
         return
     data = checked.analysis.input_type.read(checked.source)
     try:
-        with _progress_bar() as show_progress:
+        with progress_bar() as show_progress:
             outcome = run_sweep(checked, data, lambda: choose_runner(None, master), show_progress)
     except KeyboardInterrupt:
         log.warning("Stopped. What was committed is kept: run again to resume.")
@@ -72,25 +68,6 @@ def schema(format: Annotated[SchemaFormat, typer.Option(case_sensitive=False)] =
         from stmotif_spark import synthetic
 
         print(reference_page(ANALYSES, synthetic.KEYS))
-
-
-@contextmanager
-def _progress_bar() -> Iterator[ShowProgress | None]:
-    if not sys.stderr.isatty():
-        yield None
-        return
-    from rich import console, progress
-
-    columns = (
-        progress.SpinnerColumn(),
-        progress.TextColumn("{task.description}"),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeElapsedColumn(),
-    )
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Starting; the first run also compiles", total=None)
-        yield lambda share: bar.update(task, description="Computing", completed=share, total=1)
 
 
 def _preview(sweep: Sweep) -> None:

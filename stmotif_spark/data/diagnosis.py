@@ -1,6 +1,7 @@
 """Looks at a sample of a field, and chooses the preparation that it needs. `stmotif inspect` reports the choices."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from stmotif_spark.data.prepare import Preparation
 from stmotif_spark.data.probes import sample_series
 
 _MIN_SHARE = 0.05  # of the variance, beyond chance, that a daily or weekly cycle must explain
+_MIN_FLOOR_SHARE = 0.3
 _MIN_TREND_SHARE = 0.1
 _SEASONS = 12  # the parts of a cycle whose variances are compared
 _MIN_DEAD_RUN, _MIN_DEAD_SHARE = 8, 0.005
@@ -31,15 +33,25 @@ def sample(data: Dataset, preparation: Preparation) -> Array:
     return sample_series(data, preparation, int(np.clip(4_000_000 // data.shape[0], 2, 200))).astype(np.float64)
 
 
+def floor_of(rows: Array) -> tuple[float, float] | None:
+    """If many values are at the minimum, as in rain, that minimum and their share. Such data is left unprepared."""
+    minimum = float(np.fmin.reduce(rows, None))
+    share = int(np.sum(rows == minimum)) / max(int(np.sum(~np.isnan(rows))), 1)
+    return (minimum, share) if share > _MIN_FLOOR_SHARE else None
+
+
 def choose_preparation(data: Dataset) -> list[Choice]:
     choices: list[Choice] = []
+    sample_of = cache(partial(sample, data))
+    if floor_of(sample_of(Preparation())):
+        return choices
 
     def prepared(**more: object) -> Array:
-        return sample(data, Preparation.of({key: value for key, value, _ in choices} | more))
+        return sample_of(Preparation.of({key: value for key, value, _ in choices} | more))
 
     if cycles := _cycles(data):
         names, what = ("+".join(cycles), " and ".join(cycles.values()))
-        choices.append(Choice("anomaly", names, f"without it, the best motifs are {what}"))
+        choices.append(Choice("anomaly", names, f"without it, the strongest findings are {what}"))
     elif (
         len(data.space) == 1
         and data.series_count >= 20
@@ -47,12 +59,12 @@ def choose_preparation(data: Dataset) -> list[Choice]:
     ):
         choices.append(Choice("difference", "space", "channels of one instrument share its noise, which this removes"))
     if _has_trend(prepared(), prepared(detrend=True)):
-        choices.append(Choice("detrend", True, "without it, the best motifs are the two ends of a trend"))
+        choices.append(Choice("detrend", True, "without it, the strongest findings are the two ends of a trend"))
     if cycles and any(_variance_varies(prepared(), Cycle.named(n, data.shape[0], data.calendar, "")) for n in cycles):
         choices.append(
-            Choice("equalize", True, "values vary more in one part of the cycle, which would pass for motifs")
+            Choice("equalize", True, "values vary more in one part of the cycle, which would pass for findings")
         )
-    spread = np.sqrt(_variances(rows := prepared()))
+    spread = _usual_spread(rows := prepared())
     if np.count_nonzero(spread > 0) > 1:
         low, usual, high = np.quantile(spread[spread > 0], [0.05, 0.5, 0.95])
         if high > 10 * low or np.nanstd(present_mean(rows)) > 2 * usual:
@@ -113,6 +125,13 @@ def _repeating_series(data: Dataset) -> Array:
     if np.isnan(share := np.concatenate(shares)).all():
         return np.zeros(0, int)
     return np.flatnonzero(share < _MAX_REPEATING_SHARE * np.nanmedian(share))
+
+
+def _usual_spread(rows: Array) -> Array:
+    """Each series' standard deviation as its quartiles give it, so that one strong event is not taken for gain."""
+    ascending, counts = np.sort(rows, axis=1), np.count_nonzero(~np.isnan(rows), axis=1, keepdims=True)
+    low, high = np.take_along_axis(ascending, np.hstack([counts // 4, 3 * counts // 4]), axis=1).T
+    return np.asarray((high - low) / 1.35)
 
 
 def _variances(rows: Array) -> Array:

@@ -78,5 +78,9 @@ class InputType(Generic[Data]):
         if isinstance(given, self.data_class):
             return given
         data = self.reader(source, given)
-        log.log(logging.WARNING if data.notes else logging.INFO, "%s", "\n  ".join([repr(data), *data.notes]))
+        log_notes(data)
         return data
+
+
+def log_notes(data: Input) -> None:
+    log.log(logging.WARNING if data.notes else logging.INFO, "%s", "\n  ".join([repr(data), *data.notes]))

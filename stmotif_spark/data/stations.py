@@ -71,6 +71,19 @@ def order_by_location(data: Dataset, keep_good_order: bool) -> Dataset:
     return replace(replace(data, links=links).take_series(with_data[order]), notes=(*data.notes, *notes))
 
 
+def map_coordinates(data: Dataset) -> tuple[bool, Array] | None:
+    """Whether the series have a longitude and latitude, or else an x and y; and those, with shape (series, 2)."""
+    indices = np.unravel_index(np.arange(data.series_count), data.shape[1:])
+    axes = {a.name: a.array[i] for a, i in zip(data.space, indices, strict=True) if not isinstance(a.values, range)}
+    by_name = {
+        normalize_name(n): values for n, values in (axes | dict(data.coordinates)).items() if values.dtype.kind in "iuf"
+    }
+    if not (found := _coordinate_pair(list(by_name))):
+        return None
+    points = np.stack([list(by_name.values())[column] for column in found[1]], axis=1).astype(np.float64)
+    return (True, points[:, ::-1].copy()) if found[0][0] == "latitude" else (False, points)
+
+
 def _series_with_data(data: Dataset) -> Array:
     return np.flatnonzero(np.concatenate([~np.isnan(chunk).all(axis=1) for chunk in data.chunks()]))
 

@@ -64,6 +64,10 @@ class Analysis(ABC, Generic[Data, Result]):
         """Fill in what depends on the data, or raise `UserError`. Paths in options are relative to `base`."""
         return configs
 
+    def precedence(self, values: Mapping[str, Any]) -> int:
+        """Where one configuration is shown, a higher number comes before the `headline`."""
+        return 0
+
     def detail_limit(self, options: Mapping[str, Any]) -> float:
         """For how many of each configuration's best findings `detail_table` is to have rows."""
         return math.inf

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from stmotif_spark.data.source import names_files
+from stmotif_spark.data.source import INPUT, Source, names_files
 from stmotif_spark.engine.analysis import Analysis, Result
 from stmotif_spark.keys.calls import given_keys
 
@@ -17,10 +17,19 @@ def analyse(analysis: Analysis[Any, Result], /, data: object, **keys: object) ->
     # None stands for a key's default, except where it can be read as the word "none".
     words = {key.name: keys[key.name] for key in analysis.options if key.name in keys and "none" in key.kind.expected}
     sweep = sweep_of(analysis, given_keys(keys) | words)
-    source, given = (sweep.source.at(data), None) if names_files(data) else (sweep.source, data)
-    store = compute(sweep, analysis.input_type.read(source, given))
+    store = compute(sweep, _read(analysis, sweep.source, data))
     if sweep.skipped:
         log.warning("%s", sweep.describe_skipped())
     for note in store.facts("notes"):
         log.warning("%s", note)
     return analysis.results(store)
+
+
+def read_given(analysis: Analysis[Any, object], data: object, variable: object) -> Any:
+    """Read the data ahead of `analyse`, for a call that looks at it first. `variable` is the grid key's value."""
+    names = [variable] if isinstance(variable, str) else variable
+    return _read(analysis, INPUT.parse({"variable": names}), data)
+
+
+def _read(analysis: Analysis[Any, object], source: Source, data: object) -> Any:
+    return analysis.input_type.read(source.at(data)) if names_files(data) else analysis.input_type.read(source, data)

@@ -12,7 +12,7 @@ import numpy as np
 
 from stmotif_spark.engine.analysis import Analysis, KeyValues, Skip
 from stmotif_spark.errors import suggest
-from stmotif_spark.keys.document import Place
+from stmotif_spark.keys.document import Document, Place
 from stmotif_spark.keys.key import REQUIRED, Invalid, Key, Kind, mapping_schema, read_keys
 
 MAX_COMBINATIONS = 200_000
@@ -49,7 +49,15 @@ def grid_key(keys: Sequence[Key], top_level: Sequence[str]) -> Key:
     one = mapping_schema(swept)
     json = {"anyOf": [one, {"type": "array", "items": one, "minItems": 1}]}
     kind = Kind("a mapping of grid keys to values, or a list of such mappings", convert, json)
-    return Key("grid", kind, "The configurations to run", details="A list of mappings is their union, without repeats.")
+    is_needed = any(key.default is REQUIRED for key in keys)
+    default = REQUIRED if is_needed else convert({}, Document({}).root)
+    return Key(
+        "grid",
+        kind,
+        "The configurations to run",
+        default,
+        details="A list of mappings is their union, without repeats.",
+    )
 
 
 def expand(

@@ -21,10 +21,10 @@ def warm_up_kernels(analysis: AnyAnalysis, grid: Mapping[str, object], data: obj
 
 
 def sweep_of(analysis: AnyAnalysis, keys: Mapping[str, object]) -> Sweep:
-    """A sweep with no input or output, from its grid keys and top-level keys together."""
+    """A sweep with no input or output, from its grid keys and top-level keys together, or with a `grid`."""
     top_level = {key.name for key in (*analysis.options, TASK_SIZE)}
     content = {name: value for name, value in keys.items() if name in top_level}
-    content["grid"] = {name: value for name, value in keys.items() if name not in top_level}
+    content["grid"] = keys.get("grid") or {name: value for name, value in keys.items() if name not in top_level}
     return read_sweep(Document(content), {analysis.name: analysis}, in_memory=True)
 
 

@@ -62,7 +62,7 @@ class StoredConfigs:
     def most_prominent(self, rows: Iterable[Row]) -> Row:
         """The first with the largest headline total. Among equals, one that found anything comes first."""
         headline, first_total = self._analysis.headline, self._analysis.totals.names[0]
-        return max(rows, key=lambda row: (row[headline] or 0, bool(row[first_total])))
+        return max(rows, key=lambda row: (self._analysis.precedence(row), row[headline] or 0, bool(row[first_total])))
 
     @cached_property
     def _rows(self) -> list[Row]:

@@ -10,13 +10,13 @@ Ranks within each series, or gaps left at the mean, would make the noise rougher
 to have patterns.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, ndimage, special
 
-from stmotif_spark.arrays import Array, present_mean, spans
+from stmotif_spark.arrays import Array, frozen, present_mean, spans
 from stmotif_spark.tiles import Tiles
 
 _CHUNK = 1 << 18  # the values that are transformed at once
@@ -33,6 +33,11 @@ class NullModel(NamedTuple):
     sorted_values: Array  # the standardised values that are not missing
     levels: Array  # (series, 1) or, for all series alike, (1, 1). A value is `level + gain * standardised`
     gains: Array
+
+    def arrays(self, name: str, with_values: bool = True) -> dict[str, Array]:
+        """For a plan to share with its tasks, beside the field of this name. Only step 4 needs the values."""
+        values = {f"{name} sorted": self.sorted_values[None], f"{name} gains": np.hstack([self.levels, self.gains])}
+        return {f"{name} scores": self.scores} | (values if with_values else {})
 
 
 def null_model(values: Array, space: tuple[int, ...]) -> NullModel:
@@ -62,11 +67,18 @@ def noise_fields(scores: Tiles, values: Tiles, seeds: Sequence[tuple[int, int]])
             yield fields.pop(0)
 
 
-def surrogate_values(noise: Array, sorted_values: Array, levels: Array, gains: Array) -> Array:
-    """Step 4: the field's values in the rank order of the noise."""
-    values = np.full(noise.size, np.nan, sorted_values.dtype)
-    values[np.argsort(noise, axis=None)[: len(sorted_values)]] = sorted_values  # NaN sorts last
-    return values.reshape(noise.shape) if len(gains) == 1 else values.reshape(noise.shape) * gains + levels
+def values_in_order_of(noise: Array, tiles: Callable[[str], Tiles], name: str) -> Array:
+    """Step 4: the values of the field of this name, in the rank order of the noise."""
+    (ascending,), (levels, gains) = tiles(f"{name} sorted").whole(), np.hsplit(tiles(f"{name} gains").whole(), 2)
+    values = np.full(noise.shape, np.nan, tiles(name).dtype)
+    values.reshape(-1)[_ascending_order(noise)[: len(ascending)]] = ascending
+    return frozen(values if len(gains) == 1 else (values * gains + levels).astype(values.dtype))
+
+
+def surrogate_fields(tiles: Callable[[str], Tiles], name: str, seeds: Sequence[tuple[int, int]]) -> Iterator[Array]:
+    """Steps 3 and 4, for each seed. `tiles` gives the field of this name, and its `NullModel.arrays`."""
+    for noise in noise_fields(tiles(f"{name} scores"), tiles(name), seeds):
+        yield values_in_order_of(noise, tiles, name)
 
 
 def ranks_of_thresholds(model: NullModel, thresholds: Array) -> Array:
@@ -81,6 +93,15 @@ def noise_thresholds(noise: Array, all_ranks: Sequence[Array]) -> list[Array]:
     """
     ascending = np.sort(noise, axis=None)
     return [np.where(ranks > 0, ascending[ranks - 1], -np.inf) if noise.size else ranks * 0.0 for ranks in all_ranks]
+
+
+def _ascending_order(noise: Array) -> Array:
+    """`argsort` of float32 values, with NaN last. Sorting each value's bits together with its index is much quicker."""
+    bits = np.where(np.isnan(noise), np.float32("inf"), noise).reshape(-1).view(np.int32)
+    keys = (bits ^ ((bits >> 31) & 0x7FFFFFFF)).astype(np.int64) << 32
+    keys |= np.arange(len(keys))
+    keys.sort()
+    return np.asarray(keys & 0xFFFFFFFF)
 
 
 def _drifts(scores: Tiles) -> bool:

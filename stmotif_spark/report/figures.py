@@ -143,15 +143,15 @@ def _draw_line(panel: Axes, layout: Layout, image: Image, marks: ColouredMarks) 
         indices = np.arange(len(image.values)) * layout.strides[0]
         panel.plot(time.at(indices), image.values[:, 0], color="0.4", linewidth=0.7)
         for mark, colour in marks:
-            for start in mark.time:
-                panel.axvspan(time.at(start), time.at(start + mark.length - 1), color=colour, alpha=0.3, linewidth=0)
+            for start, length in zip(mark.time, mark.lengths, strict=True):
+                panel.axvspan(time.at(start), time.at(start + length - 1), color=colour, alpha=0.3, linewidth=0)
         label_axis(panel.xaxis, time)
         return
     axes = (0, 1) if layout.time_down else (1, 0)
     drawn = _draw_raster(panel, layout, axes, image.values.transpose(axes), **_grey_scale(image))
     panel.figure.colorbar(drawn, label=image.title)
     for mark, colour in reversed(marks):
-        ends = np.array([[space.at(mark.series), time.at(mark.time + offset)] for offset in (-0.4, mark.length - 0.6)])
+        ends = np.array([[space.at(mark.series), time.at(mark.time + offset)] for offset in (-0.4, mark.lengths - 0.6)])
         ends = ends if layout.time_down else ends[:, ::-1]
         if mark.boxed:
             panel.add_patch(Rectangle(tuple(ends[0, :, 0]), *(ends[1, :, 1] - ends[0, :, 0]), fill=False, color=colour))

@@ -126,16 +126,17 @@ function drawLine(element, drawn) {
   const curve = space.count === 1 && slice(image, [1, 0])[0];
   const thickness = Math.min(Math.max((0.7 * (data.timeDown ? element.clientWidth : 380)) / space.count, 2.5), 10);
   const traces = visible(drawn).reverse().map(([mark, color]) => {
-    const places = numbers(mark.positions).map((position) => [Math.floor(position / time.count), position % time.count]);
-    let points = places.flatMap(([s, t]) => [[s, t - 0.4], [s, t + mark.length - 0.6], null]);
+    const lengths = numbers(mark.lengths);
+    const places = numbers(mark.positions).map((position, i) => [Math.floor(position / time.count), position % time.count, lengths[i] ?? mark.length]);
+    let points = places.flatMap(([s, t, length]) => [[s, t - 0.4], [s, t + length - 0.6], null]);
     if (mark.boxed) {
       const [[s0, t0], [s1, t1]] = [places[0], [places[1][0], places[1][1] + mark.length - 1]];
       points = [[s0, t0], [s1, t0], [s1, t1], [s0, t1], [s0, t0]];
     }
     if (curve) {
-      const cells = Math.ceil(mark.length / strides[0]) + (strides[0] > 1);
-      const covered = (t) => range(cells).map((i) => Math.floor(t / strides[0]) + i).map((i) => [curve[i], i * strides[0]]);
-      points = places.flatMap(([, t]) => [...covered(t), null]);
+      const cells = (length) => Math.ceil(length / strides[0]) + (strides[0] > 1);
+      const covered = (t, length) => range(cells(length)).map((i) => Math.floor(t / strides[0]) + i).map((i) => [curve[i], i * strides[0]]);
+      points = places.flatMap(([, t, length]) => [...covered(t, length), null]);
     }
     const times = points.map((point) => point && at(time, point[1]));
     const others = points.map((point) => point && (curve ? point[0] : at(space, point[0])));

@@ -46,7 +46,7 @@ def _render(view: View, keys: Mapping[str, object]) -> str:
     pictures = pictures_of(view, configs) if isinstance(view, FieldView) else None
     part = view.page_part(pictures.configs if pictures else configs)
     sheets = {
-        "best": [] if pictures else view.sheets(view.top(view.configs.most_prominent(configs), 10, None)),
+        "best": part.sheets if pictures else view.sheets(view.top(view.configs.most_prominent(configs), 10, None)),
         "stable": view.stable_sheets(view.stable_findings(configs, 10)) if view.has_stable_findings(configs) else [],
         "scores": view.score_sheets(configs),
         "tables": view.tables(keys, None),

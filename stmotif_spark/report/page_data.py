@@ -104,13 +104,14 @@ def _pack_mark(mark: Mark, layout: Layout) -> dict[str, Any]:
     if len(layout.shape) == 3:
         for name, axes in {"map": (3 - layout.across, layout.across), "section": (0, layout.across)}.items():
             packed[name] = _base64(np.packbits(mark.footprint(layout, axes)), "u1")
-        indices = (mark.time + mark.length // 2, *np.unravel_index(mark.series, layout.shape[1:]))
+        indices = (mark.time + mark.lengths // 2, *np.unravel_index(mark.series, layout.shape[1:]))
         packed["middle"] = [int(np.median(index)) if len(index) else 0 for index in indices]
-        ends = (mark.time.min(initial=layout.shape[0]), mark.time.max(initial=0) + mark.length - 1)
+        ends = (mark.time.min(initial=layout.shape[0]), (mark.time + mark.lengths - 1).max(initial=0))
         packed["during"] = [int(time) // layout.strides[0] for time in ends]
         return packed
     every = -(-max(len(mark.series), 1) // _MAX_OCCURRENCES)
     packed["positions"] = _base64((mark.series * layout.shape[0] + mark.time)[::every], "<u4")
+    packed["lengths"] = _base64(mark.lengths[::every] if (mark.lengths < mark.length).any() else [], "<u4")
     packed["stations"] = _base64(mark.distinct_series() if layout.stations else [], "<u4")
     return packed
 

@@ -135,7 +135,8 @@ class Mark:
     facts: str  # its measures, as a line of text
     series: Array
     time: Array
-    length: int
+    length: int  # of the longest occurrence
+    lengths: Array  # of each
     boxed: bool  # its members are not stored, so `series` and `time` are two corners of their extent
     windows: Array  # (some occurrences, samples): their values
     pattern: Array | None  # the view's reference shape
@@ -154,7 +155,7 @@ class Mark:
             row_range = slice(rows[0] // row_stride, (rows[1] + duration) // row_stride + 1)
             mask[row_range, columns[0] // column_stride : columns[1] // column_stride + 1] = True
         for offset in {*range(0, duration, row_stride), duration}:
-            mask[(rows + offset) // row_stride, columns // column_stride] = True
+            mask[(rows + np.minimum(offset, self.lengths - 1)) // row_stride, columns // column_stride] = True
         return mask
 
 
@@ -183,11 +184,11 @@ class MarkMaker:
     def _mark(self, config: Row, findings: list[dict[str, Any]], places: Array) -> Mark:
         view, first, (series, time, lengths) = self._view, findings[0], places
         box = None if len(series) else view.bounding_box(config, first)
-        length = int(lengths[0]) if len(lengths) else box.length if box else 1
+        length = int(lengths.max()) if len(lengths) else box.length if box else 1
         step = -(-length // _MAX_SAMPLES)
         count = min(len(series), _MAX_WINDOWS) if self._data and not view.finds_whole_series else 0
         windows = [
-            self._series(view.preparation(config), int(series[i]))[time[i] : time[i] + length : step]
+            self._series(view.preparation(config), int(series[i]))[time[i] : time[i] + lengths[i] : step]
             for i in np.unique(np.linspace(0, len(series) - 1, count).astype(int))
         ]
         measures = [
@@ -201,8 +202,9 @@ class MarkMaker:
             series=np.array(box.series) if box else series,
             time=np.array(box.time) if box else time,
             length=length,
+            lengths=np.full(2, length) if box else lengths,
             boxed=box is not None,
-            windows=np.array(windows, float).reshape(len(windows), -(-length // step)),
+            windows=_padded(windows, -(-length // step)),
             pattern=None if pattern is None else pattern[::step],
         )
 
@@ -210,6 +212,13 @@ class MarkMaker:
         assert self._data is not None
         values: Array = preparation.rows(self._data, series, series + 1)[0]
         return values
+
+
+def _padded(windows: list[Array], samples: int) -> Array:
+    padded = np.full((len(windows), samples), np.nan)
+    for row, window in zip(padded, windows, strict=True):
+        row[: len(window)] = window
+    return padded
 
 
 def available_values(view: FieldView, variable: str | None) -> Values | None:

@@ -2,12 +2,14 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
+from stmotif_spark.engine.runner import ShowProgress
 from stmotif_spark.report.sheets import Sheet, printable
 from stmotif_spark.storage import redact
 
@@ -30,3 +32,22 @@ class StandardErrorHandler(logging.Handler):
 
 def print_sheets(heading: str, sheets: Iterable[Sheet]) -> None:
     print("\n\n".join([printable(heading), *(sheet.text() for sheet in sheets)]))
+
+
+@contextmanager
+def progress_bar() -> Iterator[ShowProgress | None]:
+    if not sys.stderr.isatty():
+        yield None
+        return
+    from rich import console, progress
+
+    columns = (
+        progress.SpinnerColumn(),
+        progress.TextColumn("{task.description}"),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Starting; the first run also compiles", total=None)
+        yield lambda share: bar.update(task, description="Computing", completed=share, total=1)

@@ -23,6 +23,7 @@ class PagePart:
     sections: Sequence[tuple[str, str, str]] = ()
     data: Mapping[str, object] = field(default_factory=dict)
     script: str = ""
+    sheets: Sequence[Sheet] = ()  # tables to show below the main picture
 
 
 class View(ABC):

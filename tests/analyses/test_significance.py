@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 import stmotif_spark as stm
-from stmotif_spark.kernels.surrogates import noise_fields, null_model, surrogate_values
+from stmotif_spark.kernels.surrogates import null_model, surrogate_fields
 from stmotif_spark.tiles import Tiles
 from tests.analyses.noise import KINDS, noise, seasonal_noise
 from tests.reference import csa
@@ -13,9 +13,11 @@ KEYS = {"alphabet": 5, "word": 4, "block": "20x10", "sigma": 3, "kappa": 3, "occ
 
 
 def surrogates(values, seed, count):
-    model = null_model(values.T, values.shape[1:])
-    fields = noise_fields(Tiles(model.scores), Tiles(values.T), [(seed, number) for number in range(count)])
-    return [surrogate_values(field, model.sorted_values, model.levels, model.gains).T for field in fields]
+    arrays = {"data": values.T, **null_model(values.T, values.shape[1:]).arrays("data")}
+    return [
+        field.T
+        for field in surrogate_fields(lambda name: Tiles(arrays[name]), "data", [(seed, n) for n in range(count)])
+    ]
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -168,10 +168,7 @@ def _null_arrays(
 
     name, model = repr(families[0].encoding.preparation), null_model(values, data.shape[1:])
     arrays = {f"{f.encoding!r} ranks": ranks_of_thresholds(model, cuts[f.encoding]) for f in families}
-    if any(family.finder == "profile" for family in families):
-        arrays[f"{name} sorted"] = model.sorted_values[None]
-        arrays[f"{name} levels and gains"] = np.hstack([model.levels, model.gains])
-    return arrays | {f"{name} scores": model.scores}
+    return arrays | model.arrays(name, with_values=any(family.finder == "profile" for family in families))
 
 
 def _by_preparation(families: Sequence[Family]) -> list[list[Family]]:

@@ -6,10 +6,10 @@ import numpy as np
 
 from stmotif_spark.analyses.motifs.family import Family
 from stmotif_spark.analyses.motifs.kernels import measures, order
-from stmotif_spark.analyses.motifs.significance import p_values
 from stmotif_spark.analyses.motifs.tables import BEST
 from stmotif_spark.arrays import Array, spans
 from stmotif_spark.engine.jobs import Config, Task
+from stmotif_spark.kernels.significance import p_values
 from stmotif_spark.store.tables import AsciiColumn
 
 _ROWS_AT_ONCE = 1 << 20

@@ -16,10 +16,7 @@ from stmotif_spark.tiles import Tiles
 
 def best_excess_in_noise(families: Sequence[Family], numbers: range, task: Task) -> dict[str, Array]:
     """For each configuration's id, the greatest excess in each of these surrogates."""
-    from stmotif_spark.kernels.surrogates import noise_fields, noise_thresholds, surrogate_values
-
-    def whole(name: str) -> Array:
-        return task.tiles(name).read((0, task.tiles(name).series))
+    from stmotif_spark.kernels.surrogates import noise_fields, noise_thresholds, values_in_order_of
 
     best: dict[str, list[float]] = {config.id: [] for family in families for config in family.configs}
     seeds = [(families[0].configs[0]["seed"], number) for number in numbers]
@@ -27,15 +24,13 @@ def best_excess_in_noise(families: Sequence[Family], numbers: range, task: Task)
         prepared = [family for family in families if family.encoding.preparation == preparation]
         name, encodings = repr(preparation), dict.fromkeys(family.encoding for family in prepared)
         for noise in noise_fields(task.tiles(f"{name} scores"), task.tiles(name), seeds):
-            thresholds = noise_thresholds(noise, [whole(f"{encoding!r} ranks") for encoding in encodings])
+            thresholds = noise_thresholds(noise, [task.tiles(f"{encoding!r} ranks").whole() for encoding in encodings])
             tiles = {
                 repr(e): Tiles(to_letters(noise, cuts.T[..., None]))
                 for e, cuts in zip(encodings, thresholds, strict=True)
             }
             if any(family.finder == "profile" for family in prepared):
-                levels, gains = np.hsplit(whole(f"{name} levels and gains"), 2)
-                values = surrogate_values(noise, whole(f"{name} sorted")[0], levels, gains)
-                tiles[name] = Tiles(values.astype(task.tiles(name).dtype, copy=False))
+                tiles[name] = Tiles(values_in_order_of(noise, task.tiles, name))
             for family in prepared:
                 finder = finder_of(family, tiles.__getitem__)
                 ranges = spans(family.blocks.total, task.size // max(family.blocks.cells, 1)) or [(0, 0)]
@@ -43,9 +38,3 @@ def best_excess_in_noise(families: Sequence[Family], numbers: range, task: Task)
                 for config, indices in zip(family.configs, groups.groups_by_config, strict=True):
                     best[config.id].append(groups.excess[indices].max(initial=0))
     return {config_id: np.array(found) for config_id, found in best.items()}
-
-
-def p_values(excess: Array, noise_excess: Array) -> Array:
-    """(1 + the surrogates whose best group has at least this excess) / (1 + the surrogates)."""
-    best = np.sort(noise_excess)
-    return np.asarray((1 + len(best) - np.searchsorted(best, excess)) / (1 + len(best)))

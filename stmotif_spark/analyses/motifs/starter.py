@@ -9,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from stmotif_spark.analyses.motifs.kernels.cuts import find_cuts
 from stmotif_spark.arrays import Array
 from stmotif_spark.data.dataset import Dataset
-from stmotif_spark.data.diagnosis import Choice, choose_paa, choose_preparation, sample
+from stmotif_spark.data.diagnosis import Choice, choose_paa, choose_preparation, floor_of, sample
 from stmotif_spark.data.prepare import Preparation
 from stmotif_spark.kernels.csa.letters import NO_LETTER, to_letters
 from stmotif_spark.report.sheets import printable
@@ -39,11 +39,8 @@ def _as_yaml(value: object) -> str:
 
 
 def _choices(data: Dataset) -> Iterator[Choice]:
-    rows = sample(data, Preparation())
-    minimum = np.fmin.reduce(rows, None)
-    share_at_minimum = int(np.sum(rows == minimum)) / max(int(np.sum(~np.isnan(rows))), 1)
-    if share_at_minimum > 0.3:
-        reason = f"{share_at_minimum:.0%} of the values are {minimum:g}, which gets a letter of its own"
+    if floor := floor_of(sample(data, Preparation())):
+        reason = f"{floor[1]:.0%} of the values are {floor[0]:g}, which gets a letter of its own"
         options, alphabet = [Choice("breakpoints", "floor", reason)], 4
     else:
         options, alphabet = choose_preparation(data), 5 if math.prod(data.shape) < 20_000 else 7

@@ -86,6 +86,12 @@ class MotifsView(FieldView):
         return len(configs) > 1 and any(limits.get(config["config_id"], 1) for config in configs)
 
     def stable_findings(self, configs: Sequence[Row], n: int) -> pd.DataFrame:
+        variables = dict.fromkeys(config["variable"] for config in configs)
+        found = [self._stable_findings([c for c in configs if c["variable"] == name], n) for name in variables]
+        return pd.concat(found, ignore_index=True)
+
+    def _stable_findings(self, configs: Sequence[Row], n: int) -> pd.DataFrame:
+        """Of configurations of one variable."""
         from stmotif_spark.analyses.motifs.stable import stable_groups
 
         best, among = stable_groups(self, configs, n)
@@ -96,7 +102,10 @@ class MotifsView(FieldView):
         extents = [self._robust_extent(self.members(config, row)) for config, row in rows]
         best = _named(best, (config for config, _ in rows))
         best["best configuration"] = [self.describe(config) for config, _ in rows]
-        titles = [f"Stable {what}, by the share of {among} that find them" for what in ("shapes", "spells")]
+        of_variable = f" of {configs[0]['variable']}" if configs[0]["variable"] else ""
+        titles = [
+            f"Stable {what}{of_variable}, by the share of {among} that find them" for what in ("shapes", "spells")
+        ]
         best["list"] = np.where(best["entropy"] > 0, *titles)
         labelled = self.labels.label_extents(np.array(extents, int).reshape(-1, len(self.labels.shape), 2))
         return pd.concat([best, labelled], axis=1)

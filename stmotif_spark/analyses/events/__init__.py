@@ -1,0 +1,1 @@
+"""`analysis: events`: what happened, where, when and how fast."""
