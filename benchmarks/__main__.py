@@ -3,7 +3,7 @@ import sys
 import tempfile
 from contextlib import chdir
 
-NAMES = ("paper", "growth", "limits", "shapes", "features", "reading", "peers", "accuracy", "descriptors")
+NAMES = ("paper", "events", "growth", "limits", "shapes", "features", "reading", "peers", "accuracy", "descriptors")
 
 for name in sys.argv[1:] or NAMES:
     if name not in NAMES:

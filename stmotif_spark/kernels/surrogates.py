@@ -3,7 +3,7 @@
 1. Gaps are filled by interpolation in time. If the series differ in gain, each is standardised.
 2. Each value is replaced by the normal score of its rank in the whole field. Ties are ranked by their surroundings.
 3. Each frequency gets one random phase, which all series share. In a field that drifts, this is done to the steps
-   between samples, so that each series keeps its first and last value.
+   between the values themselves, so that each series keeps its first and last value.
 4. The field's values are put back in the new rank order, and the gaps where they were.
 
 Ranks within each series, or gaps left at the mean, would make the noise rougher than the data, which would then seem
@@ -46,19 +46,25 @@ def null_model(values: Array, space: tuple[int, ...]) -> NullModel:
     levels, gains = _levels_and_gains(values, absent)
     standardised = values if len(gains) == 1 else (values - levels) / gains
     filled = _fill_gaps(standardised, absent)
-    return NullModel(_normal_scores(filled, space), np.sort(standardised[~absent]), levels, gains)
+    scores = _normal_scores(filled, space)
+    if filled.size and _drifts(_sample(Tiles(scores))):
+        # Normal scores would make a walk's steps larger at some levels than at others.
+        plain = ((filled - filled.mean(dtype=np.float64)) / filled.std(dtype=np.float64)).astype(np.float32)
+        scores = plain if _drifts(_sample(Tiles(plain))) else scores
+    return NullModel(scores, np.sort(standardised[~absent]), levels, gains)
 
 
 def noise_fields(scores: Tiles, values: Tiles, seeds: Sequence[tuple[int, int]]) -> Iterator[Array]:
     """Step 3: for each seed, a (series, times) field of noise that is NaN where `values` are."""
     count, times = scores.series, scores.times
-    drifts = _drifts(scores)
+    sample = _sample(scores)
+    drifts, blend = _drifts(sample), _end_blend(sample)
     for first, stop in spans(len(seeds), _BATCH_BYTES // max(4 * count * times, 1)):
         rotations = [_random_phases(seed, times - drifts) for seed in seeds[first:stop]]
         fields = [np.empty((count, times), np.float32) for _ in rotations]
         for series in spans(count, _CHUNK // times) if times else ():
             rows, absent = scores.read(series), np.isnan(values.read(series))
-            spectrum = fft.rfft(np.diff(rows) if drifts else rows)
+            spectrum = fft.rfft(np.diff(rows) if drifts else _with_ends_joined(rows, blend))
             for rotation, noise in zip(rotations, fields, strict=True):
                 rotated = fft.irfft(spectrum * rotation, times - drifts)
                 noise[slice(*series)] = np.hstack([rows[:, :1], rotated]).cumsum(axis=1) if drifts else rotated
@@ -104,12 +110,32 @@ def _ascending_order(noise: Array) -> Array:
     return np.asarray(keys & 0xFFFFFFFF)
 
 
-def _drifts(scores: Tiles) -> bool:
-    """Whether values far apart in time keep growing more different, as in a random walk."""
-    if scores.times < 32:
-        return False
+def _sample(scores: Tiles) -> Array:
     chosen = np.unique(np.linspace(0, scores.series - 1, 64).astype(int))
-    rows = np.concatenate([scores.read((series, series + 1))[:, :: 1 + scores.times // 4096] for series in chosen])
+    return np.concatenate([scores.read((series, series + 1)) for series in chosen])
+
+
+def _end_blend(rows: Array) -> Array:
+    """Weights that fall from a half to 0 over the time in which a series changes by about its own spread."""
+    if rows.shape[1] < 32:
+        return np.zeros(0, np.float32)
+    samples = int(min(2 * rows.std(axis=1).mean() / max(np.diff(rows).std(), 1e-9), rows.shape[1] // 8))
+    return (np.linspace(1, 0, samples, endpoint=False, dtype=np.float32) ** 2 / 2)[: samples * (samples > 2)]
+
+
+def _with_ends_joined(rows: Array, blend: Array) -> Array:
+    """The transform joins a series' end to its start. In smooth data that jump would roughen the whole surrogate."""
+    joined, shift = rows.copy(), (rows[:, -1:] - rows[:, :1]) * blend
+    joined[:, : len(blend)] += shift
+    joined[:, rows.shape[1] - len(blend) :] -= shift[:, ::-1]
+    return joined
+
+
+def _drifts(rows: Array) -> bool:
+    """Whether values far apart in time keep growing more different, as in a random walk."""
+    if rows.shape[1] < 32:
+        return False
+    rows = rows[:, :: 1 + rows.shape[1] // 4096]
     near, far = (
         sum(np.mean(np.square(rows[:, lag:] - rows[:, :-lag])) for lag in np.linspace(low, 2 * low, 7).astype(int))
         for low in (rows.shape[1] // 16, rows.shape[1] // 4)

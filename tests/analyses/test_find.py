@@ -125,8 +125,8 @@ def test_rush_hours(find, shared):
     options = "--network", shared / "data/roads/los_adj.csv", "--time-start", "2012-03-01", "--time-step", "5min"
     top = find("roads/los_speed.csv", *options, "--below", 35).top(15, method="level")
     start, end = pd.to_datetime(top.time_from), pd.to_datetime(top.time_to)
-    mornings = top[start.dt.hour.between(4, 7) & (end.dt.hour < 14) & (start.dt.weekday < 5)]
-    evenings = top[start.dt.hour.between(11, 15) & (end.dt.hour > 20) & (start.dt.weekday < 5)]
+    mornings = top[start.dt.hour.between(4, 7) & (end.dt.hour < 14) & (start.dt.day_of_week < 5)]
+    evenings = top[start.dt.hour.between(11, 15) & (end.dt.hour > 20) & (start.dt.day_of_week < 5)]
     for rush_hours in (mornings, evenings):
         assert sorted(start[rush_hours.index].dt.day) == [1, 2, 5, 6, 7]
         assert rush_hours.kind.nunique() == 1

@@ -57,9 +57,8 @@ def _connected_runs(values: Array, edges: Array, levels: Levels, split: bool) ->
         if not split or not count:
             return runs, exceedance, event
         order, event_offsets = counting_sort(event, int(event.max()) + 1)
-        if not (
-            added := mark_necks(*(runs[order, column] for column in (_SERIES, _START, _STOP)), event_offsets, breaks)
-        ):
+        series, start, stop = (runs[order, column] for column in (_SERIES, _START, _STOP))
+        if not (added := mark_necks(series, start, stop, event_offsets, breaks)):
             return runs, exceedance, event
         count += added
 

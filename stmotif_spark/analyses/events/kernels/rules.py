@@ -35,8 +35,8 @@ def _memory_of_swings(departures: Array, edges: Array) -> int:
         return 0
     pairs = edges[np.unique(np.linspace(0, len(edges) - 1, int(np.clip(100_000 // times, 8, 200))).astype(int))]
     one, other = departures[pairs.T]
-    products = one * other
-    if not np.nansum(np.sign(products)) > _MIN_AGREEMENT * np.count_nonzero(~np.isnan(products)):
+    products = np.sign(one) * np.sign(other)
+    if not np.nansum(products) > _MIN_AGREEMENT * np.count_nonzero(~np.isnan(products)):
         return 0
     power = np.square(np.abs(fft.rfft(np.nan_to_num(one).astype(np.float64), 2 * times))).sum(axis=0)
     covariance = fft.irfft(power)[:times]

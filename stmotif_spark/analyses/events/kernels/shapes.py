@@ -14,6 +14,7 @@ from stmotif_spark.arrays import Array, frozen, offsets_of
 from stmotif_spark.compiled import summing_kernel
 
 _MAX_ROUNDS = 6
+_CLEAN = 0.75  # the similarity below which noise, and not blurring, is the likely cause
 _REPEATS = 2  # where this many candidates lie already, no further one is grown
 _MAX_TAKEN_SHARE = 0.3  # of an event's cells, that stronger events may have
 _MAX_CROSSING_SHARE = 0.1  # of its members
@@ -24,23 +25,30 @@ _MAX_COVERINGS = (
 
 class _Event(NamedTuple):
     energy: float
+    similarity: float
     series: Array
     time: Array
     shape: Array
 
 
 def strongest_energy(departures: Array, space: tuple[int, ...], graph: tuple[Array, Array], rules: Rules) -> float:
-    """The energy of the first event that `find_shapes` would give, or 0."""
-    return max((event.energy for event in _candidates(departures, space, graph, rules, 1)[1]), default=0.0)
+    """The greatest energy of any candidate, which no event of `find_shapes` would exceed. It may be 0."""
+    values, unit = _in_own_unit(departures)
+    candidates = _candidates(values, np.isnan(departures), space, graph, rules, 1)
+    return max((event.energy for event in candidates), default=0.0) * unit**2
 
 
 def find_shapes(
     departures: Array, space: tuple[int, ...], graph: tuple[Array, Array], rules: Rules, threads: int = 1
 ) -> Found:
     """`departures` are (series, times), and `graph` has each series' offset in the list of all their neighbours."""
-    values, candidates = _candidates(departures, space, graph, rules, threads)
+    values, unit = _in_own_unit(departures)
+    candidates = _candidates(values, np.isnan(departures), space, graph, rules, threads)
     taken, events = np.zeros(values.shape, np.uint8), []
-    for _, series, time, shape in sorted(candidates, key=lambda event: -event.energy):
+    # Similarity counts too, so that two clean events win over one that blurs them together.
+    for _, _, series, time, shape in sorted(
+        candidates, key=lambda event: -event.energy * max(event.similarity, _CLEAN) ** 2
+    ):
         if _covered_share(taken, series, time, len(shape), 1) > _MAX_TAKEN_SHARE:
             continue
         # Where two events cross, both keep their members. Where they run together, the stronger one has them.
@@ -49,16 +57,22 @@ def find_shapes(
         if len(kept := kept[np.argsort(series[kept])]) >= MIN_MEMBERS:
             series, time = series[kept], time[kept]
             _cover(taken, series, time, len(shape))
-            events.append(_Event(_measure(values, series, time, shape)[0], series, time, shape))
-    return _as_found(values, sorted(events, key=lambda event: -event.energy))
+            events.append(_Event(*_measure(values, series, time, shape)[:2], series, time, shape))
+    return _as_found(values, sorted(events, key=lambda event: -event.energy), unit)
+
+
+def _in_own_unit(departures: Array) -> tuple[Array, float]:
+    """The values with 0 for those that are missing, in a unit in which their squares fit a float32; and that unit."""
+    values = np.where(np.isnan(departures), np.float32(0), departures)
+    unit = math.ldexp(1, math.frexp(max(values.max(), -values.min()))[1] - 1)  # a power of two, so nothing is rounded
+    values /= unit
+    return frozen(values), unit
 
 
 def _candidates(
-    departures: Array, space: tuple[int, ...], graph: tuple[Array, Array], rules: Rules, threads: int
-) -> tuple[Array, list[_Event]]:
-    """The values with 0 for those that are missing, and what the seeds grow into."""
-    is_missing = np.isnan(departures)
-    values = frozen(np.where(is_missing, np.float32(0), departures))
+    values: Array, is_missing: Array, space: tuple[int, ...], graph: tuple[Array, Array], rules: Rules, threads: int
+) -> list[_Event]:
+    """What the seeds grow into."""
     seeds, workspace = (
         find_seeds(values, is_missing, space, rules.longest, threads),
         Workspace.of(len(values), rules.longest),
@@ -76,7 +90,7 @@ def _candidates(
             _cover(coverings, event.series, event.time, len(event.shape))
             if (budget := budget - len(event.series) * len(event.shape)) < 0:
                 break
-    return values, events
+    return events
 
 
 @summing_kernel
@@ -89,26 +103,26 @@ def _grow(
     time: Array,
     length: int,
     rules: Rules,
-) -> tuple[float, Array, Array, Array]:
+) -> tuple[float, float, Array, Array, Array]:
     """The fields of an `_Event`. Its energy is 0 if the seed came to nothing."""
-    energy, count = 0.0, 0
+    energy, similarity, count = 0.0, 0.0, 0
     for round_number in range(_MAX_ROUNDS + 1):
         shape, shift = stack(values, series, time, length, rules)
         time = time + shift
         if not len(shape) or len(series) < MIN_MEMBERS:
-            return 0.0, series, time, shape
+            return 0.0, 0.0, series, time, shape
         energy, similarity, amplitude, typical = _measure(values, series, time, shape)
         has_settled = abs(len(series) - count) <= count // 20 and abs(len(shape) - length) <= length // 10
         if similarity <= 0.1 or amplitude <= 0:
-            return 0.0, series, time, shape
+            return 0.0, 0.0, series, time, shape
         if has_settled or round_number == _MAX_ROUNDS:
             break
         count, length = len(series) if round_number else 0, len(shape)
         origin = (series[typical], time[typical])
         series, time = track(values, graph, workspace, shape, origin, (similarity, amplitude), rules.lag)
         if len(series) < MIN_MEMBERS or _covered_share(coverings, series, time, length, _REPEATS) > 0.9:
-            return 0.0, series, time, shape
-    return energy, series, time, shape
+            return 0.0, 0.0, series, time, shape
+    return energy, similarity, series, time, shape
 
 
 @summing_kernel
@@ -164,12 +178,12 @@ def _cover(coverings: Array, series: Array, time: Array, length: int) -> None:
             window[i] = min(window[i] + 1, 255)
 
 
-def _as_found(values: Array, events: list[_Event]) -> Found:
+def _as_found(values: Array, events: list[_Event], unit: float) -> Found:
     sizes = np.array([len(event.series) for event in events], np.int64)
     lengths = np.array([len(event.shape) for event in events], np.int64)
     series = np.concatenate([np.zeros(0, np.int64), *(event.series for event in events)])
     starts = np.concatenate([np.zeros(0, np.int64), *(event.time for event in events)])
-    shapes = np.concatenate([np.zeros(0, np.float32), *(event.shape for event in events)])
+    shapes = np.concatenate([np.zeros(0), *(event.shape for event in events)])
     member_offsets, shape_offsets = offsets_of(sizes), offsets_of(lengths)
     peak, (peak_time, gain, similarity, arrival) = np.zeros(len(events)), np.empty((4, len(series)))
     for number, event in enumerate(events):
@@ -178,9 +192,9 @@ def _as_found(values: Array, events: list[_Event]) -> Found:
         peak[number] = _describe_members(values, event.series, event.time, event.shape, *outputs)
     time = np.maximum(starts, 0)
     length = np.minimum(starts + np.repeat(lengths, sizes), values.shape[1]) - time
-    energy = np.array([event.energy for event in events])
+    energy = np.array([event.energy for event in events]) * unit**2
     members_columns = series, time, length, peak_time, gain, similarity, arrival
-    return Found(energy, energy, peak, member_offsets, *members_columns, shape_offsets, shapes)
+    return Found(energy, energy, peak * unit, member_offsets, *members_columns, shape_offsets, shapes * unit)
 
 
 @summing_kernel

@@ -12,10 +12,11 @@ MIN_LENGTH = 3
 
 _PERIODS = 3.0  # unless the user sets `longest`, a shape has at most this many of its own periods
 _ALWAYS_ALLOWED = 12  # samples
-_CLEAR_GAP, _SHORT_GAP = 0.65, 0.2  # periods. The first always parts two events, and the second parts a long shape
+_CLEAR_GAP, _SHORT_GAP = 0.65, 0.2  # periods. The first parts a long shape in two, and the second a very long one
 # In a field of slow swings, in units of its memory: a lobe this long is a whole event, and other shapes are limited.
 _SWING, _WAVE_AMONG_SWINGS = 1.0, 4
 _SECOND_SWING = 0.3  # the rise after a dip to half the height or less, as a share of that height
+_TAIL = 0.15  # of the energy
 _QUIET = 0.04  # the most power in a gap, as a share of the shape's
 
 
@@ -41,24 +42,26 @@ def stack(values: Array, series: Array, time: Array, length: int, rules: Rules) 
     mean = np.empty(size, np.float32)
     for i in range(size):
         mean[i] = (halves[0, i] + halves[1, i]) / count
-    power, anchor = 0.0, margin
+    power, usual_scatter, anchor = 0.0, 0.0, margin
     for i in range(margin, margin + length):
         power += mean[i] ** 2 / length
+        usual_scatter += (squares[i] / count - mean[i] ** 2) / length
         anchor = i if abs(mean[i]) > abs(mean[anchor]) else anchor
     if power == 0:
         return mean[:0], 0
+    # A sample is worth its square, less what noise would give, and less if members disagree more there than usual.
     worth, noise = np.empty(size), np.empty(size)
     for i in range(size):
         scatter = max(squares[i] / count - mean[i] ** 2, 0.0)
         noise[i] = scatter / count
-        worth[i] = mean[i] ** 2 - 2 * noise[i] - 0.1 * min(scatter, power) - 0.01 * power
+        worth[i] = mean[i] ** 2 - 1.8 * noise[i] - 0.1 * min(max(scatter - usual_scatter, 0.0), power) - 0.01 * power
     first, stop = _best_interval(worth, 1, size, anchor, size)
-    period, power = _period(halves, first, stop), 0.0
-    for i in range(first, stop):
-        power += mean[i] ** 2 / (stop - first)
-    low, high = _between_gaps(mean, noise, anchor, power, _CLEAR_GAP * period)
+    period = _period(halves, first, stop)
+    low, high = 0, size
+    if stop - first > _PERIODS * period:
+        low, high = _between_gaps(mean, noise, (first, anchor, stop), _CLEAR_GAP * period)
     if min(stop, high) - max(first, low) > (_PERIODS + 0.5) * period:
-        low, high = _between_gaps(mean, noise, anchor, power, _SHORT_GAP * period)
+        low, high = _between_gaps(mean, noise, (first, anchor, stop), _SHORT_GAP * period)
         longest = min(longest, max(int(_PERIODS * period), _ALWAYS_ALLOWED)) if rules.by_period else longest
     if rules.memory:
         first, stop = _end_of_lobe(mean, anchor, -1), _end_of_lobe(mean, anchor, 1) + 1
@@ -97,19 +100,28 @@ def _end_of_lobe(mean: Array, anchor: int, step: int) -> int:
 
 
 @summing_kernel
-def _between_gaps(mean: Array, noise: Array, anchor: int, power: float, least_width: float) -> tuple[int, int]:
-    """The stretch around `anchor` with no gap in it. In a gap the mean is quiet, and no more than its own noise."""
-    first, stop, width = 0, len(mean), max(round(least_width), MIN_LENGTH)
-    for start in range(len(mean) - width + 1):
+def _between_gaps(mean: Array, noise: Array, shared: tuple[int, int, int], least_width: float) -> tuple[int, int]:
+    """The stretch around the anchor with no gap. `shared` is the start, anchor and stop of what the members share.
+
+    In a gap the mean is quiet, and no more than its own noise. A lull before a weak tail is no gap.
+    """
+    (first, anchor, stop), low, high = shared, 0, len(mean)
+    width, total, before = max(round(least_width), MIN_LENGTH), 0.0, 0.0
+    for i in range(first, stop):
+        total += mean[i] ** 2
+    quiet = _QUIET * total / max(stop - first, 1) * width
+    for start in range(first, stop - width + 1):
         energy = from_noise = 0.0
         for i in range(start, start + width):
             energy += mean[i] ** 2
             from_noise += noise[i]
-        if energy < min(_QUIET * power * width, 2 * from_noise + _QUIET / 10 * power * width):
-            middle = start + width // 2
-            first = max(first, middle) if middle < anchor else first
-            stop = min(stop, middle) if middle > anchor else stop
-    return first, stop
+        middle = start + width // 2
+        beyond = before if middle < anchor else total - before
+        if energy < min(quiet, 2 * from_noise + quiet / 10) and beyond > _TAIL * total:
+            low = max(low, middle) if middle < anchor else low
+            high = min(high, middle) if middle > anchor else high
+        before += mean[start] ** 2
+    return low, high
 
 
 @summing_kernel

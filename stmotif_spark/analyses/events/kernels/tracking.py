@@ -60,9 +60,10 @@ def track(
     """
     (offsets, targets), (similarity, amplitude), length = graph, usual, len(shape)
     chance = (0.4 + 0.4 * min(lag, 3) ** 0.5) / math.sqrt(length)  # about the best match that white noise has in reach
-    bar = min(max(_BAR * similarity, (similarity + chance) / 2, 1.5 * chance), 0.9)
-    max_debt = 0.35 + 0.15 * similarity
     spread = (1 - similarity**2) / math.sqrt(length)  # of the similarity, from noise alone
+    # In clean data the bar is higher, or a wave would match its own next cycle across a fault.
+    bar = min(max(_BAR * similarity, (similarity + chance) / 2, 1.5 * chance, similarity - 0.1 - 5 * spread), 0.9)
+    max_debt = 0.35 + 0.15 * similarity
     adaptation = _ADAPTATION * similarity**4  # in noise, one series would do the shape more harm than good
     queue, visits = [(0.0, origin[0], origin[1], -1, 0.0)], 0
     while queue:
