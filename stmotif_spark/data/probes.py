@@ -2,10 +2,12 @@
 
 import logging
 import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from stmotif_spark.arrays import Array
+from stmotif_spark.data.calendar import Calendar
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.data.prepare import Preparation
 from stmotif_spark.errors import UserError
@@ -13,11 +15,30 @@ from stmotif_spark.errors import UserError
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class _SomeSeries:
+    """Series that have been read, as `Values`."""
+
+    values: Array
+    calendar: Calendar | None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.values.shape[::-1])
+
+    def rows(self, start: int, stop: int) -> Array:
+        return self.values[start:stop]
+
+
 def sample_series(data: Dataset, preparation: Preparation, count: int) -> Array:
     """Up to `count` prepared series, spread evenly over the data."""
-    chosen = np.unique(np.linspace(0, data.series_count - 1, count).astype(int))
-    rows = [preparation.rows(data, series, series + 1) for series in chosen]
-    return rows[0] if len(rows) == 1 else np.concatenate(rows)
+    chosen = np.unique(np.linspace(0, data.series_count - 1, count).astype(int)).tolist()
+    # Only a difference needs other series. All further steps are much quicker for the sample as a whole.
+    first_step = Preparation(difference=preparation.difference)
+    rows = [first_step.rows(data, series, series + 1) for series in chosen]
+    calendar = None if preparation.anomaly == "none" else data.calendar
+    some = _SomeSeries(rows[0] if len(rows) == 1 else np.concatenate(rows), calendar)
+    return replace(preparation, difference="none").rows(some, 0, len(rows))
 
 
 def check_windows_fit(data: Dataset, paa: int, length: int) -> None:

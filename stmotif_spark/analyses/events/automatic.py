@@ -35,7 +35,9 @@ def choose_grid(data: Dataset | Fields, given: Mapping[str, Any], both_methods: 
     else:
         suits_levels = data.time.dated and time_step(data.time)[0] >= _MIN_STEP_FOR_LEVELS
         methods = ["shape", *["level"] * (both_methods and suits_levels)]
-    choices = choose_preparation(data)
+    # A level in the data's units can be prepared only by `anomaly`, which is never chosen without dates.
+    is_plain = methods == ["level"] and has_level and not data.time.dated and not _are_percentiles(given)
+    choices = [] if is_plain else choose_preparation(data)
     has_daily_cycle = (
         any(c.key == "anomaly" and c.value not in ("month", "year") for c in choices) and time_step(data.time)[0] < _DAY
     )
@@ -59,10 +61,9 @@ def choose_grid(data: Dataset | Fields, given: Mapping[str, Any], both_methods: 
 
 def _for_levels(choices: list[Choice], data: Dataset, given: Mapping[str, Any]) -> list[Choice]:
     """A level such as 35 mph is meant for the values as they are. One that is far from them is meant for anomalies."""
-    written = [(name, value) for name in ("above", "below") for value in _listed(given.get(name, []))]
-    levels = [(name, _parse(name, value)) for name, value in written if not isinstance(value, Mapping)]
-    if not written or (levels and all(level.endswith("%") for _, level in levels)):
+    if not choices or not given.keys() & {"above", "below"} or _are_percentiles(given):
         return choices
+    levels = _levels(given)
     values = sample(data, Preparation())
     low, median, high = np.nanquantile(values, [0, 0.5, 1]) if not np.isnan(values).all() else np.zeros(3)
     # An anomaly is small beside the data's range, and near 0 where the values themselves are not.
@@ -73,6 +74,20 @@ def _for_levels(choices: list[Choice], data: Dataset, given: Mapping[str, Any]) 
     )
     reason = "the level is far from the values themselves, so it is taken to be one of their anomalies"
     return [choice._replace(reason=reason) for choice in choices if choice.key == "anomaly" and is_anomaly]
+
+
+def _levels(given: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """Each level's side and its value. A range of levels counts as its two ends."""
+    return [
+        (name, _parse(name, level))
+        for name in ("above", "below")
+        for value in _listed(given.get(name, []))
+        for level in ((value.get("from"), value.get("to")) if isinstance(value, Mapping) else (value,))
+    ]
+
+
+def _are_percentiles(given: Mapping[str, Any]) -> bool:
+    return all(level.endswith("%") for _, level in _levels(given))
 
 
 def _listed(value: object) -> list[Any]:

@@ -12,6 +12,7 @@ from stmotif_spark.compiled import as_float64, summing_kernel
 _BAR = 0.7  # of the members' usual similarity
 _FAINT = 0.4  # of their usual amplitude. A fainter copy is below the bar however alike it is
 _ADAPTATION = 0.15  # the most that one series changes the shape that its neighbours are compared with
+_SURE = 0.8  # a score that needs no search beyond the next sample on each side
 _UNSEEN, _VISITED, _KEPT = range(3)
 
 
@@ -93,7 +94,7 @@ def track(
 @summing_kernel
 def _adapt(result: Array, shape: Array, row: Array, start: int, share: float) -> None:
     """Write the shape with this share of the window mixed in, scaled to norm 1."""
-    _, energy, shape_energy = compare(row, start, shape)
+    _, energy, shape_energy = compare(row, start, shape) if share else (0.0, 0.0, 0.0)
     weight = share * math.sqrt(shape_energy / energy) if energy else 0.0
     total = np.float32(0)
     for i in range(len(shape)):
@@ -116,7 +117,10 @@ def _best_match(
 ) -> tuple[float, int]:
     """The best score within `lag` of `time`, and its time. The score is NaN if there is no data, or a fault."""
     best, best_cosine, at = -np.inf, 0.0, time
-    for start in range(time - lag, time + lag + 1):
+    for turn in range(2 * lag + 1):
+        if turn == 3 and at == time and best > _SURE:
+            break
+        start = time + (turn + 1) // 2 * (1 if turn % 2 else -1)
         product, energy, shape_energy = compare(row, start, shape)
         if energy > 0 and shape_energy > 0:
             cosine = product / math.sqrt(energy * shape_energy)
@@ -134,11 +138,19 @@ def _best_match(
 
 
 @summing_kernel
+def _has_data(row: Array, start: int, length: int) -> bool:
+    at, stop = max(start, 0), min(start + length, len(row))
+    while at < stop and row[at] == 0:
+        at += 1
+    return at < stop
+
+
+@summing_kernel
 def _collect(values: Array, space: Workspace, visits: int, shape: Array) -> tuple[Array, Array]:
     """The kept series that have data, and their times. It resets the workspace."""
     series, time, count = np.empty(visits, np.int64), np.empty(visits, np.int64), 0
     for visited in space.visited[:visits]:
-        if space.state[visited] == _KEPT and compare(values[visited], space.time[visited], shape)[1] > 0:
+        if space.state[visited] == _KEPT and _has_data(values[visited], space.time[visited], len(shape)):
             series[count], time[count] = visited, space.time[visited]
             count += 1
         space.state[visited] = _UNSEEN
