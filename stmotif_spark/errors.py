@@ -23,7 +23,7 @@ def listed(items: Iterable[object], most: int = 12) -> str:
 
 def counted(count: int, noun: str) -> str:
     """For example "1 configuration" or "1,200 configurations"."""
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('ch') else 's'}"
 
 
 def suggest(found: str, valid: Iterable[str]) -> str:

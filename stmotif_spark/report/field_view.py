@@ -16,6 +16,7 @@ from stmotif_spark.data.prepare import Preparation, Values
 from stmotif_spark.engine.selection import Row
 from stmotif_spark.errors import UserError
 from stmotif_spark.report.labels import Labels
+from stmotif_spark.report.sheets import format_value, short_number
 from stmotif_spark.report.view import View
 from stmotif_spark.store.parquet import Damaged
 
@@ -40,7 +41,9 @@ class Box(NamedTuple):
 class FieldView(View):
     id_columns: ClassVar[tuple[str, ...]] = ()  # the columns that identify a finding, besides `config_id`
     finds_whole_series: ClassVar[bool] = False  # whether members are whole series, with no `time`
-    max_drawn: ClassVar[int] = 10  # findings in one picture of the report
+    max_drawn: ClassVar[int] = 10  # findings in one list of the report
+    noun: ClassVar[str] = "finding"  # what the report calls one
+    stray_share: ClassVar[float] = 0  # of a finding's members, that the report leaves out at each end of its extent
 
     @abstractmethod
     def members(self, config: Row, findings: pd.DataFrame) -> pd.DataFrame:
@@ -97,6 +100,11 @@ class FieldView(View):
         for end, (indices, aggregate) in enumerate(((firsts, "min"), (lasts, "max"))):
             found = pd.DataFrame(np.transpose(indices)).groupby(members["finding"].to_numpy(int)).agg(aggregate)
             extents[found.index, -len(indices) :, end] = found
+        for axis in self.labels.wrapping_axes:
+            for finding, indices in pd.Series(firsts[axis - len(self.labels.shape)]).groupby(
+                members["finding"].to_numpy()
+            ):
+                extents[finding, axis] = self.labels.ends(axis, indices.to_numpy())
         return extents
 
     def places(self, config: Row, findings: pd.DataFrame) -> pd.DataFrame:
@@ -122,6 +130,50 @@ class FieldView(View):
     def drawn_findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
         """The findings in a picture. Those with the same `name` share a colour, and there are at most `n` names."""
         return self.findings(config, n, by)
+
+    def drawn_stable_findings(self, configs: Sequence[Row]) -> pd.DataFrame:
+        """The stable findings that the report opens on, strongest first."""
+        return self.stable_findings(configs, self.max_drawn)
+
+    def count_findings(self, config: Row) -> int:
+        return int(config[self.analysis.totals.names[0]])
+
+    def list_heading(self, config: Row, findings: pd.DataFrame) -> str:
+        return "; ".join(dict.fromkeys(findings["list"]))
+
+    def phrases(self, config: Row, finding: Mapping[str, Any], windows: Array) -> list[str]:
+        """What a finding is, with its article, and then its measures. `windows` are some of its occurrences' values."""
+        measures = (f"{name} {format_value(finding[name])}" for name in self.columns if name not in self.id_columns)
+        return [f"a {self.noun}", *measures]
+
+    def belief(self, config: Row) -> str:
+        """A sentence on whether the findings are more than chance, if they have no column `significance`."""
+        return "They were not tested against chance, and noise has such findings too."
+
+    def value_in_words(self, config: Row, value: float) -> str:
+        """A prepared value with its unit."""
+        unit = self.unit(config.get("variable")) if self.preparation(config).keeps_units else "standard deviations"
+        return f"{short_number(value)} {unit}".strip()
+
+    def left_out(self, config: Row) -> Array:
+        """The series that the analysis could not use."""
+        return np.zeros(0, int)
+
+    def has_picks(self, config: Row) -> bool:
+        """Whether a finding is best drawn by its members' `peak_time`."""
+        return False
+
+    def has_windows(self, config: Row) -> bool:
+        """Whether the values of a finding's members can be laid over each other."""
+        return not self.finds_whole_series
+
+    def baseline(self, config: Row, series_values: Array) -> float:
+        """What to subtract from a series, so that its windows are comparable with `reference_shape`."""
+        return 0
+
+    def reference_place(self, config: Row, finding: Mapping[str, Any]) -> tuple[int, int, int] | None:
+        """The series, time and length of what the finding was compared with, if that is in the data."""
+        return None
 
     def reference_shape(self, config: Row, finding: Mapping[str, Any]) -> Array | None:
         """Values to draw in black over the finding's occurrences."""

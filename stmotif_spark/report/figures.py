@@ -1,45 +1,36 @@
-"""Draws the pictures as matplotlib figures, for a paper."""
+"""Figures for papers, drawn with matplotlib from the same scene as the report page."""
 
 import math
-from typing import Any
+import textwrap
+from collections.abc import Iterator
 
-import matplotlib as mpl
 import numpy as np
 from matplotlib import pyplot
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.collections import LineCollection
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.image import AxesImage
-from matplotlib.patches import Patch, Rectangle
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.patches import Patch
 
-from stmotif_spark.arrays import Array
-from stmotif_spark.data.prepare import Values
 from stmotif_spark.engine.selection import Row
 from stmotif_spark.report.field_view import FieldView
-from stmotif_spark.report.scene import COLOURS, MISSING_COLOUR, Image, Layout, Mark, MarkMaker, Scale, available_values
+from stmotif_spark.report.marks import Mark, MarkMaker
+from stmotif_spark.report.panels import ColouredMarks, draw_arrivals, draw_data, draw_stations, literal
+from stmotif_spark.report.scene import COLOURS, Image, Layout, available_values, value_title
 from stmotif_spark.report.sensitivity import sensitivity
 from stmotif_spark.report.view import View
 
-ColouredMarks = list[tuple[Mark, str]]
-
 
 def draw_findings(view: FieldView, config: Row, n: int, by: str | None) -> Figure:
-    layout, values = Layout.of(view.labels), available_values(view, config.get("variable"))
-    marks, image = (
-        _coloured_marks(view, values, config, n, by),
-        Image.of(values, layout, view.preparation(config), view.unit(config.get("variable"))),
+    """All together. A cube is cut through the middle of the first."""
+    layout, image, marks = _scene(view, config, n, by)
+    is_cube = len(layout.shape) == 3
+    figure, panels = new_panels(
+        1 + (is_cube or layout.stations is not None), 1, 10, 3.8 if layout.map or is_cube else 5
     )
-    has_map = len(layout.shape) == 3 or layout.stations is not None
-    figure, panels = new_panels(1 + has_map, 1, 10, 3.8 if has_map else 5)
-    if len(layout.shape) == 3:
-        figure.colorbar(_draw_cube(panels, layout, image, marks), ax=figure.axes, label=image.title)
-    else:
-        _draw_line(panels[0], layout, image, marks)
-        if layout.stations:
-            _draw_stations(panels[1], layout.stations, marks)
+    middle = marks[0][0].middle(layout) if marks else [0] * len(layout.shape)
+    for panel, axes in zip(panels, _axes_of_panels(layout), strict=False):
+        draw_data(panel, layout, image, marks, axes, middle)
+    if layout.stations:
+        draw_stations(panels[1], layout, marks)
     if marks:
         handles = [Patch(color=colour, label=literal(mark.name)) for mark, colour in marks]
         figure.legend(handles=handles, loc="outside lower center", ncols=5, frameon=False)
@@ -47,20 +38,40 @@ def draw_findings(view: FieldView, config: Row, n: int, by: str | None) -> Figur
     return figure
 
 
-def draw_shapes(view: FieldView, config: Row, n: int, by: str | None) -> Figure:
-    marks = [
-        (mark, colour)
-        for mark, colour in _coloured_marks(view, view.values(config.get("variable")), config, n, by)
-        if len(mark.windows)
-    ]
-    figure, panels = new_panels(len(marks), 5, 2.2, 1.9)
+def draw_each_finding(view: FieldView, config: Row, n: int, by: str | None) -> Figure:
+    """A panel for each: its arrival times where the data has a map, and otherwise its place in the section."""
+    layout, image, marks = _scene(view, config, n, by)
+    is_strip = layout.map is not None and np.ptp(layout.map.x_range) > 3 * np.ptp(layout.map.y_range) * layout.map.ratio
+    width = 10 if is_strip else 5
+    figure, panels = new_panels(len(marks), 10 // width, width, 2.5 if is_strip else 3.6)
     for panel, (mark, colour) in zip(panels, marks, strict=True):
-        samples = np.linspace(0, mark.length - 1, mark.windows.shape[1])
-        panel.plot(samples, mark.windows.T, color=colour, alpha=0.5, linewidth=1)
+        if layout.stations and view.finds_whole_series:
+            draw_stations(panel, layout, [(mark, colour)])
+        elif layout.stations or len(layout.shape) == 3:
+            draw_arrivals(panel, layout, mark, None if not view.finds_whole_series else colour)
+        else:
+            draw_data(panel, layout, image, [(mark, colour)], next(_axes_of_panels(layout)), mark.middle(layout))
+        lines = [f"{mark.name}: {mark.what[0]}" + f" ({mark.significance})" * bool(mark.significance), mark.when]
+        title = "\n".join(textwrap.fill(line, 12 * width) for line in lines if line)
+        panel.set_title(literal(title), loc="left", fontsize="medium")
+    return figure
+
+
+def draw_shapes(view: FieldView, config: Row, n: int, by: str | None) -> Figure:
+    values = view.values(config.get("variable"))
+    marks = MarkMaker(view, values).marks(config, view.drawn_findings(config, n, view.checked_order(by, n)))
+    drawn = [(mark, colour) for mark, colour in _coloured(marks) if len(mark.windows) or mark.pattern is not None]
+    figure, panels = new_panels(len(drawn), 5, 2.2, 1.9)
+    size, unit = view.labels.time_step
+    for panel, (mark, colour) in zip(panels, drawn, strict=True):
+        times = np.arange(mark.windows.shape[1]) * mark.window_step * size
+        panel.plot(times, mark.windows.T, color=colour, alpha=0.5, linewidth=1)
         if mark.pattern is not None:
-            panel.plot(samples, mark.pattern, color="black")
-        panel.set(title=literal(mark.name), xlabel="sample")
-        panel.xaxis.set_major_locator(MaxNLocator(5, integer=True))
+            panel.plot(times[: len(mark.pattern)], mark.pattern, color="black")
+        panel.set(title=literal(mark.name), xlabel=literal(unit))
+    figure.supylabel(
+        literal(value_title(view.preparation(config), view.unit(config.get("variable")))), fontsize="medium"
+    )
     return figure
 
 
@@ -83,95 +94,19 @@ def new_panels(count: int, columns: int, width: float, height: float) -> tuple[F
     return figure, [figure.add_subplot(rows, columns, i + 1) for i in range(count)]
 
 
-def literal(text: str) -> str:
-    """Escape dollar signs, since matplotlib typesets the text between two as mathematics."""
-    return text.replace("$", r"\$")
-
-
-def label_axis(axis: Axis, scale: Scale) -> None:
-    axis.set_label_text(literal(scale.title))
-    if labels := scale.labels:
-        axis.set_major_locator(MaxNLocator(6, integer=True))
-        axis.set_major_formatter(
-            FuncFormatter(lambda at, _: literal(labels[int(at) // scale.every]) if 0 <= at < scale.count else "")
-        )
-
-
-def _coloured_marks(view: FieldView, values: Values | None, config: Row, n: int, by: str | None) -> ColouredMarks:
+def _scene(view: FieldView, config: Row, n: int, by: str | None) -> tuple[Layout, Image, ColouredMarks]:
+    layout, values = Layout.of(view.labels), available_values(view, config.get("variable"))
     marks = MarkMaker(view, values).marks(config, view.drawn_findings(config, n, view.checked_order(by, n)))
+    image = Image.of(values, layout, view.preparation(config), view.unit(config.get("variable")))
+    return layout, image, _coloured(marks)
+
+
+def _coloured(marks: list[Mark]) -> ColouredMarks:
     return [(mark, COLOURS[i % len(COLOURS)]) for i, mark in enumerate(marks)]
 
 
-def _grey_scale(image: Image) -> dict[str, Any]:
-    """Data that starts at zero, such as rain, is white there."""
-    colours = mpl.colormaps["gray" if image.low else "gray_r"].with_extremes(bad=MISSING_COLOUR)
-    return {"cmap": colours, "vmin": image.low, "vmax": image.high}
-
-
-def _draw_raster(panel: Axes, layout: Layout, axes: tuple[int, int], values: Array, **style: Any) -> AxesImage:
-    """`axes` are the data's axes that run up and across the panel. Time runs down."""
-    vertical, horizontal = (layout.scales[axis] for axis in axes)
-    edges = [
-        scale.at(np.array([-0.5, n * layout.strides[axis] - 0.5]))
-        for scale, n, axis in zip((vertical, horizontal), values.shape, axes, strict=True)
-    ]
-    drawn = panel.imshow(values, aspect="auto", origin="lower", extent=(*edges[1], *edges[0]), **style)
-    panel.set(xlim=sorted(edges[1]), ylim=sorted(edges[0], reverse=axes[0] == 0))
-    label_axis(panel.yaxis, vertical)
-    label_axis(panel.xaxis, horizontal)
-    return drawn
-
-
-def _draw_cube(panels: list[Axes], layout: Layout, image: Image, marks: ColouredMarks) -> AxesImage:
-    """A map and a section, both through the middle of the first finding."""
-    middle = [0, 0, 0]
-    if marks and len((first := marks[0][0]).series):
-        middle = [int(np.median(index)) for index in (first.time, *np.unravel_index(first.series, layout.shape[1:]))]
-    other = 3 - layout.across
-    for panel, axes, sliced in ((panels[0], (other, layout.across), 0), (panels[1], (0, layout.across), other)):
-        values = image.values.take(middle[sliced] // layout.strides[sliced], sliced)
-        drawn = _draw_raster(panel, layout, axes, values if axes[0] < axes[1] else values.T, **_grey_scale(image))
-        for mark, colour in reversed(marks):
-            covered = np.where(mark.footprint(layout, axes), 1, np.nan)
-            _draw_raster(panel, layout, axes, covered, cmap=ListedColormap([colour]), alpha=0.6)
-    return drawn
-
-
-def _draw_line(panel: Axes, layout: Layout, image: Image, marks: ColouredMarks) -> None:
-    time, space = layout.scales
-    if space.count == 1:
-        indices = np.arange(len(image.values)) * layout.strides[0]
-        panel.plot(time.at(indices), image.values[:, 0], color="0.4", linewidth=0.7)
-        for mark, colour in marks:
-            for start, length in zip(mark.time, mark.lengths, strict=True):
-                panel.axvspan(time.at(start), time.at(start + length - 1), color=colour, alpha=0.3, linewidth=0)
-        label_axis(panel.xaxis, time)
-        return
-    axes = (0, 1) if layout.time_down else (1, 0)
-    drawn = _draw_raster(panel, layout, axes, image.values.transpose(axes), **_grey_scale(image))
-    panel.figure.colorbar(drawn, label=image.title)
-    for mark, colour in reversed(marks):
-        ends = np.array([[space.at(mark.series), time.at(mark.time + offset)] for offset in (-0.4, mark.lengths - 0.6)])
-        ends = ends if layout.time_down else ends[:, ::-1]
-        if mark.boxed:
-            panel.add_patch(Rectangle(tuple(ends[0, :, 0]), *(ends[1, :, 1] - ends[0, :, 0]), fill=False, color=colour))
-        else:
-            lines = LineCollection(list(ends.transpose(2, 0, 1)), colors=colour, linewidths=1.6)
-            panel.add_collection(lines, autolim=False)
-
-
-def _draw_stations(panel: Axes, coordinates: tuple[tuple[str, Array], ...], marks: ColouredMarks) -> None:
-    """A station gets a dot for its first finding, and a ring for each of its next two."""
-    (x_name, x), (y_name, y) = coordinates
-    panel.scatter(x, y, s=8, color="0.7")
-    times_marked = np.zeros(len(x))
-    for mark, colour in marks:
-        stations = mark.distinct_series()
-        stations = stations[times_marked[stations] < 3]
-        rings = times_marked[stations]
-        fill = np.where(rings > 0, "none", colour).tolist() or "none"
-        panel.scatter(
-            x[stations], y[stations], s=(6 + 4 * rings) ** 2, facecolors=fill, edgecolors=colour, linewidths=1.5
-        )
-        times_marked[stations] += 1
-    panel.set(xlabel=literal(x_name), ylabel=literal(y_name), aspect="equal")
+def _axes_of_panels(layout: Layout) -> Iterator[tuple[int, int]]:
+    """The data's axes that run up and across each panel that shows the data."""
+    if len(layout.shape) == 3:
+        yield 3 - layout.across, layout.across
+    yield (0, layout.across) if layout.time_down else (1, 0)

@@ -1,6 +1,7 @@
 """Turns positions in a field back into the user's own places and times."""
 
 import math
+import re
 from functools import cached_property
 
 import numpy as np
@@ -8,8 +9,10 @@ import pandas as pd
 import pyarrow as pa
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.data.axis import LATITUDE_NAMES, LONGITUDE_NAMES, normalize_name
+from stmotif_spark.data.axis import LATITUDE_NAMES, LONGITUDE_NAMES, Axis, normalize_name
 from stmotif_spark.data.calendar import Calendar
+from stmotif_spark.data.durations import in_readable_unit, time_step
+from stmotif_spark.data.neighbours import circles_the_globe
 from stmotif_spark.store.reader import Store
 
 
@@ -49,6 +52,41 @@ class Labels:
                 return x, y
         return None
 
+    @property
+    def is_scattered(self) -> bool:
+        """Whether the series are stations or a network, whose order is only our own."""
+        return bool(self.map_columns or self._store.outline.get("scattered"))
+
+    @cached_property
+    def time_step(self) -> tuple[float, str]:
+        """The usual step between times, and its unit."""
+        first = self.times[:200].to_pylist()
+        try:
+            times = (
+                np.array([re.sub(r"[-+]\d\d:\d\d$", "", label) for label in first], "M8[us]")
+                if self.dated
+                else np.array(first, float)
+            )
+        except ValueError:  # the labels are names, or dates of a model's calendar
+            return 1, "samples"
+        step, unit = time_step(Axis(self.names[0], times, self._store.outline["axes"][0]["unit"]))
+        return in_readable_unit(step, unit, step, 10)
+
+    def ends(self, axis: int, indices: Array, stray_share: float = 0) -> Array:
+        """The first and last of these indices, without this share at each end. On a globe they may be reversed."""
+        ascending, strays = np.sort(indices), int(stray_share * len(indices))
+        if axis in self.wrapping_axes:
+            gaps = np.diff(ascending, append=ascending[0] + self.shape[axis])
+            ascending = np.roll(ascending, -1 - gaps.argmax()) if gaps[-1] < gaps.max() else ascending
+        return np.asarray(ascending[[strays, -1 - strays]])
+
+    @cached_property
+    def wrapping_axes(self) -> set[int]:
+        longitudes = (axis for axis in range(1, len(self.shape)) if normalize_name(self.names[axis]) in LONGITUDE_NAMES)
+        return {
+            a for a in longitudes if circles_the_globe(Axis(self.names[a], self.along(a, np.arange(self.shape[a]))))
+        }
+
     def label_extents(self, extents: Array) -> pd.DataFrame:
         """The columns `<axis>_from` and `<axis>_to`, from (n, axes, 2) first and last indices that may be -1."""
         columns = {}
@@ -70,8 +108,12 @@ class Labels:
     def short(self, label: str | float) -> str:
         """A label without needless digits. It is "?" if unknown."""
         if isinstance(label, str):
-            return label[:10] if self.dated and label[4:5] == "-" and self._dates_differ else label
-        return "?" if pd.isna(label) else f"{label:.0f}" if float(label).is_integer() else f"{round(label, 4):.6g}"
+            if not (self.dated and label[4:5] == "-"):
+                return label
+            return label[:10] if self._dates_differ else re.sub(r"( \d\d:\d\d):00(?![.\d])", r"\1", label)
+        return (
+            "?" if pd.isna(label) else f"{label:.0f}" if float(label).is_integer() else f"{round(label, 4) + 0.0:.6g}"
+        )
 
     def add_labels(self, members: pd.DataFrame) -> pd.DataFrame:
         """The rows, with their series' label and coordinates, and their time's label."""

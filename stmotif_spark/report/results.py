@@ -174,6 +174,13 @@ class Results:
 
         return draw_findings(self._field_view(), self.view.configs.choose(keys), n, by)
 
+    def plot_each(self, n: int = 6, by: str | None = None, **keys: object) -> Figure:
+        """Draw a panel for each of those findings: its arrival times on a map, or its place in the section."""
+        optional("matplotlib", "plot")
+        from stmotif_spark.report.figures import draw_each_finding
+
+        return draw_each_finding(self._field_view(), self.view.configs.choose(keys), n, by)
+
     def plot_shapes(self, n: int = 10, by: str | None = None, **keys: object) -> Figure:
         """Draw a panel for each of those findings, with the values of its occurrences overlaid."""
         optional("matplotlib", "plot")

@@ -95,6 +95,11 @@ def format_value(value: object) -> str:
     return f"{value:.3g}" if 0 < abs(value) < 0.001 else f"{value:.3f}"
 
 
+def short_number(value: float) -> str:
+    """With three significant digits, or as a whole number if it has more."""
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+
+
 def printable(text: str) -> str:
     """Replace line breaks, and control characters that a terminal would interpret, with spaces."""
     return "".join(char if char.isprintable() else " " for char in text)

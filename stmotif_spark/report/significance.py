@@ -5,6 +5,7 @@ from collections.abc import Iterable
 import pandas as pd
 
 STANDS_OUT, TYPICAL, NOT_TESTED = "stands out", "typical", "not tested"
+NULL_IN_WORDS = "random fields with the data's own correlations"
 
 _LEVEL = 0.05
 _MIN_SURROGATES = 19  # with fewer, no p-value can reach the level

@@ -18,12 +18,12 @@ from stmotif_spark.store.reader import Store
 class PagePart:
     """What an analysis adds to the report page."""
 
-    explanation: str = ""  # a paragraph below the main picture
+    explanation: str = ""  # a paragraph that defines the list's terms
     # The (id, heading, caption) of each further section. `script` draws their charts, from `data` as `data.extra`.
     sections: Sequence[tuple[str, str, str]] = ()
     data: Mapping[str, object] = field(default_factory=dict)
     script: str = ""
-    sheets: Sequence[Sheet] = ()  # tables to show below the main picture
+    tables_explanation: str = ""  # a paragraph above what `tables` gives
 
 
 class View(ABC):

@@ -12,6 +12,7 @@ import numpy as np
 from stmotif_spark.analyses.events import keys, tables
 from stmotif_spark.arrays import Array, frozen
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.durations import time_step
 from stmotif_spark.data.keys import FIELD_KEYS
 from stmotif_spark.data.load import FIELD
 from stmotif_spark.data.neighbours import circles_the_globe
@@ -48,7 +49,7 @@ class Events(Analysis[Dataset, "EventResults"]):
     def resolve_against_data(
         self, configs: list[KeyValues], options: Mapping[str, Any], data: Dataset, base: Path, facts: Facts
     ) -> list[KeyValues]:
-        from stmotif_spark.analyses.events.units import places_of, time_step
+        from stmotif_spark.analyses.events.units import places_of
 
         if math.prod(data.shape) > MAX_VALUES:
             raise UserError(

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from stmotif_spark.analyses.events.keys import GRID_KEYS
-from stmotif_spark.analyses.events.units import time_step
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.data.diagnosis import Choice, choose_preparation, sample
+from stmotif_spark.data.durations import time_step
 from stmotif_spark.data.fields import Fields
 from stmotif_spark.data.prepare import Preparation
 

@@ -9,7 +9,6 @@ from typing import Annotated, Any
 import typer
 
 from stmotif_spark.analyses import open_results
-from stmotif_spark.analyses.events.automatic import choose_grid
 from stmotif_spark.data.inputs import log_notes
 from stmotif_spark.data.options import DataFiles, input_options, keys_from_folder, read_files
 from stmotif_spark.engine.runner import ThreadRunner
@@ -40,7 +39,9 @@ def find_command(analysis: AnyAnalysis) -> Callable[..., None]:
         """Find what happened, where, when and how fast. It needs no parameters and no Java."""
         import pandas as pd
 
+        from stmotif_spark.analyses.events.automatic import choose_grid
         from stmotif_spark.engine.run import run_sweep
+        from stmotif_spark.report.page import write_report
 
         if output and is_uri(output):
             raise UserError("`find` writes to a folder on this machine. For a URI, use `stmotif sweep --output`.")
@@ -64,9 +65,8 @@ def find_command(analysis: AnyAnalysis) -> Callable[..., None]:
                 print()
         else:
             print(export(pd.concat([results.top(n, method=grid["method"]) for grid in grids]), format))
-        written = (
-            f"The report: {results.report()}\nTo repeat or change it: stmotif sweep {shlex.quote(str(sweep_file))}"
-        )
+        report = write_report(results.view, {}, None, results.view.configs.choose({"method": grids[0]["method"]}))
+        written = f"The report: {report}\nTo repeat or change it: stmotif sweep {shlex.quote(str(sweep_file))}"
         typer.echo(written, err=format != Listing.text)
 
     return find

@@ -69,6 +69,7 @@ class EventsJob(Job):
             time_min=np.minimum.reduceat(found.time, found.member_offsets[:-1]),
             time_max=np.maximum.reduceat(found.time + found.length - 1, found.member_offsets[:-1]),
             peak=found.peak,
+            side=np.sign(found.peak) if sides is None else sides,
             strength=found.strength,
             share=share,
             p_value=None if self.noise_strengths is None else p_values(found.strength, self.noise_strengths),

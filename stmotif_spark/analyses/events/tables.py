@@ -14,6 +14,7 @@ TABLES = {
         time_min=pa.int32(),
         time_max=pa.int32(),
         peak=pa.float64(),
+        side=pa.int32(),
         strength=pa.float64(),
         share=pa.float64(),
         slope=pa.float64(),

@@ -1,15 +1,15 @@
-"""The size of a step in time and in space, in the data's own units."""
+"""Where the series are, and the unit of a speed between them."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from stmotif_spark.arrays import Array
-from stmotif_spark.data.axis import Axis
 from stmotif_spark.data.dataset import Dataset
+from stmotif_spark.data.durations import SAMPLES, time_step
 from stmotif_spark.data.stations import map_coordinates
 
-SECONDS, SAMPLES, KM_PER_HOUR = "s", "samples", "km/h"
+KM_PER_HOUR = "km/h"
 
 
 class Places(NamedTuple):
@@ -20,20 +20,6 @@ class Places(NamedTuple):
     has_bearings: bool
     speed_unit: str
     speed_factor: float  # from distance for each sample to that unit
-
-
-def time_step(time: Axis) -> tuple[float, str]:
-    """The usual step and its unit, which for dates is `SECONDS`."""
-    if len(time) < 2 or isinstance(time.values, range) or not (time.dated or time.array.dtype.kind in "iuf"):
-        return 1.0, SAMPLES
-    steps = np.diff(time.array[:10_000])
-    if time.dated:
-        steps = steps.astype("m8[ns]" if steps.dtype.kind == "m" and steps.max() < np.timedelta64(1, "s") else "m8[us]")
-        steps = steps / np.timedelta64(1, "s")
-    # The mean of the steps near the median allows for months of different lengths, and leaves out weekends.
-    usual = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.15].mean(dtype=np.float64)
-    step = float(f"{usual:.6g}")
-    return step, SECONDS if time.dated else time.unit or (SAMPLES if step == 1 else f"units of {time.name}")
 
 
 def places_of(data: Dataset) -> Places | None:

@@ -1,26 +1,29 @@
 """How events are listed and drawn. A finding is an event."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, lru_cache
 from itertools import repeat
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from stmotif_spark.analyses.events import wording
+from stmotif_spark.arrays import Array
 from stmotif_spark.engine.selection import Row
-from stmotif_spark.errors import UserError
+from stmotif_spark.errors import UserError, counted
 from stmotif_spark.keys.key import Key
 from stmotif_spark.keys.kinds import whole
 from stmotif_spark.report.field_view import Example, FieldView
 from stmotif_spark.report.results import Results
-from stmotif_spark.report.significance import NOT_TESTED, STANDS_OUT, significance
+from stmotif_spark.report.sheets import short_number
+from stmotif_spark.report.significance import NOT_TESTED, NULL_IN_WORDS, STANDS_OUT, significance
 from stmotif_spark.report.view import PagePart
 
-_NULL = "random fields with the data's own correlations"
 _EXPLANATION = (
-    f"An event is a shape that connected series share, or connected cells beyond a level. It stands out if {_NULL} "
-    "seldom have one as strong. One that is typical of them may be real all the same: it is what this data usually "
-    "does. Events of one kind are alike, and in much the same place."
+    "An event is a shape that connected series share, or connected cells beyond a level. It stands out if "
+    f"{NULL_IN_WORDS} seldom have one as strong. One that is typical of them may be real all the same: it is what "
+    "this data usually does. Events of one kind are alike, and in much the same place."
 )
 
 
@@ -29,6 +32,7 @@ class EventsView(FieldView):
     id_columns = ("rank",)
     columns = ("rank", "kind", "of_kind", "places", "duration", "peak", "share", "movement", "significance")
     charted_totals = ("events", "explained")
+    noun, max_drawn = "event", 20
 
     def findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
         events = self.store.frame("events", [config["config_id"]]).sort_values("rank")
@@ -56,8 +60,8 @@ class EventsView(FieldView):
 
     def printed_columns(self, findings: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
         frame = super().printed_columns(findings, columns)
-        frame["peak"], frame["share"] = frame["peak"].map(wording.number), frame["share"].map("{:.1%}".format)
-        if self.store.outline.get("scattered"):
+        frame["peak"], frame["share"] = frame["peak"].map(short_number), frame["share"].map("{:.1%}".format)
+        if self.labels.is_scattered:
             frame.isetitem(len(columns), findings["strongest_at"])
             frame.columns = ["strongest at" if i == len(columns) else name for i, name in enumerate(frame)]
         return frame.rename(columns={"of_kind": "of that kind"})
@@ -87,8 +91,48 @@ class EventsView(FieldView):
         return sorted(super().drawing_order(configs, first), key=lambda row: -self.analysis.precedence(row))
 
     def page_part(self, configs: Sequence[Row]) -> PagePart:
-        sheets = [sheet for config in configs[:4] for sheet in self.sheets(self.top(config, self.max_drawn, None))]
-        return PagePart(_EXPLANATION, sheets=sheets)
+        return PagePart(_EXPLANATION)
+
+    def list_heading(self, config: Row, findings: pd.DataFrame) -> str:
+        return f"{_title(config)}, strongest first"
+
+    def phrases(self, config: Row, finding: Mapping[str, Any], windows: Array) -> list[str]:
+        peak, shape = self.value_in_words(config, finding["peak"]), self.reference_shape(config, finding)
+        if config["method"] == "level":
+            what = f"a {'high' if finding['side'] > 0 else 'low'}, reaching {peak}"
+        elif shape.min() * shape.max() < 0 and min(-shape.min(), shape.max()) > 0.3 * abs(finding["peak"]):
+            what = f"a wave with a {'peak' if finding['peak'] > 0 else 'trough'} of {peak}"
+        else:
+            size = peak.lstrip("-")
+            what = f"a high, {size} above usual" if finding["side"] > 0 else f"a low, {size} below usual"
+        lasting = f"lasts {finding['duration']}" + f" at each of {counted(finding['places'], 'place')}" * (
+            config["method"] == "shape"
+        )
+        movement = finding["movement"] if isinstance(finding["movement"], str) else None
+        movement = f"delayed by {movement}" if movement and " per " in movement else movement
+        recurrence = "happens " + {1: "once", 2: "twice"}.get(finding["of_kind"], f"{finding['of_kind']:,} times")
+        chance = None if pd.isna(finding["p_value"]) else f"p = {finding['p_value']:.2g}"
+        share = f"{finding['share']:.1%} of the data's variation"
+        return [what, *filter(None, (lasting, movement, recurrence, share, chance))]
+
+    def has_picks(self, config: Row) -> bool:
+        return bool(config["method"] == "shape")
+
+    def has_windows(self, config: Row) -> bool:
+        return self.has_picks(config)
+
+    def baseline(self, config: Row, series_values: Array) -> float:
+        return float(np.median(series_values[~np.isnan(series_values)]))
+
+    def reference_shape(self, config: Row, finding: Mapping[str, Any]) -> Array:
+        shapes = self._shapes(config["config_id"])
+        return np.asarray(
+            shapes["value"].to_numpy()[slice(*shapes["rank"].searchsorted([finding["rank"], finding["rank"] + 1]))]
+        )
+
+    @cached_property
+    def _shapes(self) -> Callable[[str], pd.DataFrame]:
+        return lru_cache(1)(lambda config_id: self.store.frame("shapes", [config_id]).sort_values(["rank", "step"]))
 
 
 class EventResults(Results):
@@ -109,4 +153,4 @@ def _verdict(of_strongest: Sequence[str]) -> str:
     """What must be said before a list, if its strongest event does not stand out."""
     if not len(of_strongest) or of_strongest[0] == STANDS_OUT:
         return ""
-    return "Not tested against chance. " if of_strongest[0] == NOT_TESTED else f"None stands out from {_NULL}. "
+    return "Not tested against chance. " if of_strongest[0] == NOT_TESTED else f"None stands out from {NULL_IN_WORDS}. "

@@ -1,4 +1,4 @@
-// The charts of the section on `alphabet: auto`. The functions that it calls are in report/page.js.
+// The charts of the section on `alphabet: auto`. The functions that it calls are in report/page_plots.js.
 "use strict";
 function drawAlphabet(curve, heading, element) {
   heading.textContent = `alphabet: auto chose ${curve.alphabet}`;

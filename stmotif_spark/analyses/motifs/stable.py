@@ -60,10 +60,11 @@ def stable_groups(view: FieldView, configs: Sequence[Row], n: int) -> tuple[pd.D
     typicality, classes, excess = _typicality(cells, groups), _classes(distinct, by_id), distinct["excess"].to_numpy()
     finding, weight, left = np.zeros(len(distinct), int), np.ones(len(distinct)), np.arange(len(distinct))
     while len(left):
-        numbers, share_inside = _assign_findings(cells[left], surroundings[left], typicality[left], classes[left])
-        finding[left], weight[left] = finding.max() + numbers, share_inside**4
-        shown = pd.Series(excess[left] * weight[left], left).groupby(numbers).transform("idxmax").to_numpy()
-        left = left[(classes[left] > 0) & _is_at_other_times(cells[left], surroundings[shown], view.labels.shape[0])]
+        numbers, share_inside = _assign_findings(cells, surroundings, left, typicality, classes)
+        finding[left], weight[left] = finding.max() + numbers[left], share_inside[left] ** 4
+        spells = left[classes[left] > 0]
+        shown = pd.Series(excess[spells] * weight[spells], spells).groupby(finding[spells]).transform("idxmax")
+        left = spells[_is_at_other_times(cells[spells], surroundings[shown.to_numpy(int)], view.labels.shape[0])]
     groups["finding"] = finding[groups["distinct"]]
     groups["weighted_excess"] = groups["excess"] * weight[groups["distinct"]]
     groups["support"] = groups.groupby("finding")["config_id"].transform("nunique") / len(by_id)
@@ -133,12 +134,12 @@ def _typicality(cells: sparse.csr_array, groups: pd.DataFrame) -> Array:
 
 
 def _assign_findings(
-    cells: sparse.csr_array, surroundings: sparse.csr_array, typicality: Array, classes: Array
+    cells: sparse.csr_array, surroundings: sparse.csr_array, chosen: Array, typicality: Array, classes: Array
 ) -> tuple[Array, Array]:
-    """Each candidate's finding, and the share of its cells that lie in that finding's territory."""
+    """For the `chosen` candidates: each one's finding, and the share of its cells in that finding's territory."""
     territories = np.zeros((4, cells.shape[1]), np.int32)  # for each class and cell, the finding (from 1) that has it
     finding, share_inside, first_typicality = np.zeros(len(typicality), int), np.ones(len(typicality)), [0.0]
-    for i in np.argsort(-np.round(typicality, 5), kind="stable"):
+    for i in chosen[np.argsort(-np.round(typicality[chosen], 5), kind="stable")]:
         territory = territories[classes[i]]
         claims = territory[cells.indices[cells.indptr[i] : cells.indptr[i + 1]]]
         counts = np.bincount(claims[claims > 0], minlength=1)

@@ -13,26 +13,34 @@ from stmotif_spark.analyses.motifs.kernels.alphabet import fit_spline
 from stmotif_spark.analyses.motifs.kernels.order import REPORTED_ABOVE, top_by_excess
 from stmotif_spark.analyses.motifs.paper_tables import PAPERS_CHOICE, paper_tables
 from stmotif_spark.analyses.motifs.tables import BEST
-from stmotif_spark.arrays import Array
+from stmotif_spark.arrays import Array, present_mean
 from stmotif_spark.engine.selection import Row
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.key import Key
 from stmotif_spark.keys.kinds import whole
 from stmotif_spark.report.field_view import Box, Example, FieldView
-from stmotif_spark.report.sheets import Sheet
-from stmotif_spark.report.significance import NOT_TESTED, STANDS_OUT, significance
+from stmotif_spark.report.sheets import Sheet, short_number
+from stmotif_spark.report.significance import NOT_TESTED, NULL_IN_WORDS, STANDS_OUT, significance
 from stmotif_spark.report.view import PagePart
 
 _EXPLANATION = (
-    "A motif is a word whose letters run from “a” (the lowest values) upwards; # is its group's rank by the paper's "
-    "score. Excess says how far a group's count exceeds what its word's overall frequency would give. A p-value, where "
-    "there is one, allows for all the groups of that configuration and, with p_values: sweep, for those of the others."
+    "The values are cut into bands, which are named by letters from “a” (the lowest) upwards. A motif is a word of "
+    "such letters that occurs unusually often in one neighbourhood of space and time. A spell is a word of one "
+    "letter: values that stay in one band. Any other word is a shape. The occurrences of a word in adjoining "
+    "neighbourhoods form a group, whose number is its rank in the table of results. Excess measures how far its "
+    f"count exceeds what the word's overall frequency would give. A group stands out if {NULL_IN_WORDS} seldom have "
+    "one with as much."
+)
+_TABLES_EXPLANATION = (
+    "These tables have the layout and the numbers of those in the paper that introduced the method (Borges et al., "
+    "2020), so that they can be compared. In them, σ is the fewest occurrences that a neighbourhood (a block) must "
+    "hold, and κ the fewest series. A group is reported if it spans several blocks and has more than seven "
+    "occurrences."
 )
 _ALPHABET_CAPTION = (
     "The error of replacing each value by its letter's mean. The choice is where its smoothing spline bends most."
 )
 _STABLE_COLUMNS = ("support", "motif", "occurrences", "excess", "p_value", "significance", "best configuration")
-_STRAY_SHARE = 0.01  # of a stable finding's occurrences, at each end of each axis
 _MAX_COMPARED = 1000  # occurrences, when the most central one is sought
 
 
@@ -44,6 +52,7 @@ class MotifsView(FieldView):
         "score": ("rank", "motif", "occurrences", "blocks", "entropy", "proximity", "score", "p_value", "significance")
     }
     charted_totals = ("reported_words", "reported_occurrences")
+    noun, stray_share = "group", 0.01
 
     def findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
         if by == "excess":
@@ -112,9 +121,8 @@ class MotifsView(FieldView):
 
     def _robust_extent(self, members: pd.DataFrame) -> Array:
         """Shape (axes, 2). The outermost occurrences on each axis are left out, as a stray one would stretch it."""
-        places = np.sort([members["time"], *np.unravel_index(members["series"].to_numpy(), self.labels.shape[1:])])
-        strays = int(_STRAY_SHARE * len(members))
-        extent = places[:, [strays, -1 - strays]]
+        places = [members["time"].to_numpy(), *np.unravel_index(members["series"].to_numpy(), self.labels.shape[1:])]
+        extent = np.array([self.labels.ends(axis, indices, self.stray_share) for axis, indices in enumerate(places)])
         extent[0, 1] += members["length"].iloc[0] - 1
         return extent
 
@@ -125,7 +133,7 @@ class MotifsView(FieldView):
         if (findings["significance"] == NOT_TESTED).any():
             yield "Chance clusters recur too. To test these, put `surrogates: 39` at the sweep file's top level."
         elif len(findings) and not (findings["significance"] == STANDS_OUT).any():
-            yield "None of these stands out from random fields with the data's own correlations."
+            yield f"None of these stands out from {NULL_IN_WORDS}."
 
     def advice(self, configs: Sequence[Row]) -> Iterator[str]:
         if not any(config["groups"] for config in configs):
@@ -208,6 +216,27 @@ class MotifsView(FieldView):
             name=chosen["motif"], list="Words, by occurrences above a score of 1"
         )
 
+    def drawn_stable_findings(self, configs: Sequence[Row]) -> pd.DataFrame:
+        findings = self.stable_findings(configs, self.max_drawn).query("support >= 0.5")
+        findings = findings.sort_values("excess", ascending=False, kind="stable")[: self.max_drawn + 5]
+        return findings.assign(name=[f"{number}. {word}" for number, word in enumerate(findings["motif"], 1)])
+
+    def list_heading(self, config: Row, findings: pd.DataFrame) -> str:
+        return "Shapes, then spells, each by excess"
+
+    def phrases(self, config: Row, finding: Mapping[str, Any], windows: Array) -> list[str]:
+        levels = (np.frombuffer(finding["motif"].encode(), np.uint8) - ord("a") + 0.5) / config["alphabet"]
+        side = "low" if levels.max() < 0.4 else "high" if levels.min() > 0.6 else "middling"
+        what = f"a {side} spell" if not finding["entropy"] else "a shape" if side == "middling" else f"a {side} shape"
+        means = present_mean(windows.T)[:, 0] if len(windows) else np.zeros(0)
+        if len(means := means[~np.isnan(means)]) and finding["entropy"]:
+            what += f" from {short_number(means.min())} to {self.value_in_words(config, means.max())}"
+        elif len(means):
+            what += f" at about {self.value_in_words(config, means.mean())}"
+        phrases = [what, f"occurs {finding['occurrences']:,} times", f"excess {short_number(finding['excess'])}"]
+        phrases += [f"found by {finding['support']:.0%} of the settings"] if "support" in finding else []
+        return phrases + ([] if pd.isna(finding["p_value"]) else [f"p = {finding['p_value']:.2g}"])
+
     def bounding_box(self, config: Row, finding: Mapping[str, Any]) -> Box:
         ny = math.prod(self.labels.shape[2:])  # in a cube the extent along y is unknown, so the box has all of y
         series = finding["series_min"] // ny * ny, (finding["series_max"] // ny + 1) * ny - 1
@@ -230,7 +259,7 @@ class MotifsView(FieldView):
     def page_part(self, configs: Sequence[Row]) -> PagePart:
         section = ("alphabets", "The choice of alphabet", _ALPHABET_CAPTION)
         script = (resources.files(__package__) / "page.js").read_text("utf-8")
-        return PagePart(_EXPLANATION, [section], {"alphabets": self.alphabet_curves()}, script)
+        return PagePart(_EXPLANATION, [section], {"alphabets": self.alphabet_curves()}, script, _TABLES_EXPLANATION)
 
 
 def _length(config: Row) -> int:
@@ -247,5 +276,5 @@ def _named(groups: pd.DataFrame, configs: Iterable[Row]) -> pd.DataFrame:
     """`configs` has each group's configuration."""
     return groups.assign(
         significance=significance(groups["p_value"], (config["surrogates"] for config in configs)),
-        name=[f"{word} #{rank}" for word, rank in zip(groups["motif"], groups["rank"], strict=True)],
+        name=[f"{word} (group {rank})" for word, rank in zip(groups["motif"], groups["rank"], strict=True)],
     )

@@ -28,7 +28,8 @@ class RegionResults(Results):
     def plot_scalogram(self, series: int | str = 0, **keys: object) -> Figure:
         """Draw the scalogram and the wavelet variance of one series, given by its number or its label."""
         optional("matplotlib", "plot")
-        from stmotif_spark.report.figures import label_axis, literal, new_panels
+        from stmotif_spark.report.figures import new_panels
+        from stmotif_spark.report.panels import label_axis, literal
 
         if isinstance(series, str):
             series = find_name(series, self.view.labels.series["label"].to_pylist(), "there is no series")

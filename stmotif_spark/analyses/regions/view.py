@@ -1,8 +1,8 @@
 """How regions are listed and drawn. A finding is a rotated component, and its members are whole series."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,17 +18,20 @@ from stmotif_spark.report.view import PagePart
 from stmotif_spark.store.reader import InputUnavailable
 
 _MAX_SCALES, _MAX_TIMES = 64, 1500  # in the picture of a scalogram
+_EXPLANATION = (
+    "A region is a set of places whose variability, at these time scales, comes and goes together. A place may be in "
+    "several regions, or in none. It is left out if it has too many gaps, or never varies."
+)
 _SECTIONS = (
     (
         "scales",
         "Regions at each range of scales",
-        "A place with several colours is in several regions; a grey one is in none (a transition zone), or was left "
-        "out for its gaps.",
+        "Each map has regions of its own: one colour on two maps does not mean that they are related.",
     ),
     (
         "scalograms",
         "Scalograms",
-        "Of the most typical series of the first regions, inside the cone of influence, beside their wavelet variance.",
+        "How strongly the most typical series of the first regions vary, at each time and time scale.",
     ),
 )
 
@@ -47,6 +50,7 @@ class RegionsView(FieldView):
     columns = ("component", "variance", "members")
     charted_totals = ("regions", "members")
     finds_whole_series, max_drawn = True, 40
+    noun = "region"
 
     def findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
         components = self.store.frame("components", [config["config_id"]]).sort_values("component")[:n]
@@ -76,6 +80,18 @@ class RegionsView(FieldView):
         """The first `n` components that have a member."""
         return self.findings(config, config["series_used"], by).query("members > 0")[:n]
 
+    def phrases(self, config: Row, finding: Mapping[str, Any], windows: Array) -> list[str]:
+        return [f"a region of {finding['members']:,} places", f"{finding['variance']:.1%} of the data's variation"]
+
+    def belief(self, config: Row) -> str:
+        if config["beats_chance"]:
+            return "The places of each region agree more than the best such group of independent series would."
+        return super().belief(config)
+
+    def left_out(self, config: Row) -> Array:
+        used = self.store.frame("loadings", [config["config_id"]], ["series"])["series"].to_numpy()
+        return np.setdiff1d(np.arange(self.labels.series.num_rows if len(used) else 0), used)
+
     def scalogram(self, config: Row, series: int) -> Scalogram:
         """One series' scalogram, from scale 1 to the largest that was run."""
         from stmotif_spark.analyses.regions.kernels.wavelets import CONE, scalograms
@@ -97,7 +113,9 @@ class RegionsView(FieldView):
         first_of_scales = {row["scales"]: row["config_id"] for row in reversed(configs)}
         maps = [first_of_scales[scales] for scales in sorted(first_of_scales, key=natural)]
         script = (resources.files(__package__) / "page.js").read_text("utf-8")
-        return PagePart("", _SECTIONS, {"maps": maps, "scalograms": self._packed_scalograms(configs[0])}, script)
+        return PagePart(
+            _EXPLANATION, _SECTIONS, {"maps": maps, "scalograms": self._packed_scalograms(configs[0])}, script
+        )
 
     def _packed_scalograms(self, config: Row) -> list[dict[str, object]]:
         """Those of the most typical series of each of the first four regions."""

@@ -12,7 +12,7 @@ from stmotif_spark.engine.selection import Row
 from stmotif_spark.errors import UserError
 from stmotif_spark.report.field_view import FieldView
 from stmotif_spark.report.results import Results
-from stmotif_spark.report.sheets import Sheet
+from stmotif_spark.report.sheets import Sheet, short_number
 from stmotif_spark.report.view import PagePart
 
 
@@ -21,12 +21,13 @@ class SearchView(FieldView):
     id_columns = ("query", "rank")
     columns = ("rank", "distance")
     charted_totals = ("matches",)
+    noun, max_drawn = "match", 30
 
     def findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
         matches = self._matches(config).query(f"rank <= {n:d}")
-        return matches.assign(
-            name=[f"query {q}" for q in matches["query"]], list=[f"Matches of query {q}" for q in matches["query"]]
-        )
+        suffixes = [f" of query {query}" * (len(self._queries(config)) > 1) for query in matches["query"]]
+        names = [f"match {rank}{suffix}" for rank, suffix in zip(matches["rank"], suffixes, strict=True)]
+        return matches.assign(name=names, list=[f"Matches of query {query}" for query in matches["query"]])
 
     def members(self, config: Row, findings: pd.DataFrame) -> pd.DataFrame:
         return findings[["series", "time", "length"]].assign(finding=range(len(findings)))
@@ -46,15 +47,30 @@ class SearchView(FieldView):
         return ([comparison] if compared else []) + super().tables(keys, above)
 
     def drawn_findings(self, config: Row, n: int, by: str) -> pd.DataFrame:
-        """All matches of the first `n` queries."""
-        return self.findings(config, config["matches"], by).query(f"query < {n:d}")
+        """The nearest matches of each query, `n` in all."""
+        return self.findings(config, max(n // len(self._queries(config)), 1), by)[:n]
+
+    def list_heading(self, config: Row, findings: pd.DataFrame) -> str:
+        return "Matches, nearest first"
+
+    def phrases(self, config: Row, finding: Mapping[str, Any], windows: Array) -> list[str]:
+        return [f"a match at a distance of {short_number(finding['distance'])}"]
+
+    def belief(self, config: Row) -> str:
+        return "A search is not tested against chance: it gives the nearest matches, however unlike the query they are."
+
+    def reference_place(self, config: Row, finding: Mapping[str, Any]) -> tuple[int, int, int] | None:
+        query = self._queries(config)[finding["query"]]
+        series, time = query["series"], query["time"]
+        return None if series is None or time is None else (series, time, len(query["values"]))
 
     def reference_shape(self, config: Row, finding: Mapping[str, Any]) -> Array:
         return np.array(self._queries(config)[finding["query"]]["values"])
 
     def page_part(self, configs: Sequence[Row]) -> PagePart:
         return PagePart(
-            "Each colour marks the matches of one query. Among the shapes below, the query itself is black."
+            "A match is a stretch of one series that is like the query: the more so, the smaller its distance. "
+            "A query that was taken from this data has a dotted black outline, and its shape is the black curve."
         )
 
     def _queries(self, config: Row) -> list[Query]:

@@ -51,6 +51,9 @@ def find_shapes(
     ):
         if _covered_share(taken, series, time, len(shape), 1) > _MAX_TAKEN_SHARE:
             continue
+        peaks = time + np.abs(shape).argmax()
+        if _covered_share(taken, series, peaks, 1, 1) > 0.5:  # it is the flank of a stronger one
+            continue
         # Where two events cross, both keep their members. Where they run together, the stronger one has them.
         is_own = _covered_cells(taken, series, time, len(shape), 1) <= len(shape) // 2
         kept = np.flatnonzero(is_own | (is_own.mean() >= 1 - _MAX_CROSSING_SHARE))
@@ -119,7 +122,7 @@ def _grow(
             break
         count, length = len(series) if round_number else 0, len(shape)
         origin = (series[typical], time[typical])
-        series, time = track(values, graph, workspace, shape, origin, (similarity, amplitude), rules.lag)
+        series, time = track(values, graph, workspace, shape, origin, (similarity, amplitude), rules)
         if len(series) < MIN_MEMBERS or _covered_share(coverings, series, time, length, _REPEATS) > 0.9:
             return 0.0, 0.0, series, time, shape
     return energy, similarity, series, time, shape

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from stmotif_spark.analyses.events.kernels.rules import Rules
 from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import as_float64, summing_kernel
 
@@ -52,7 +53,7 @@ def track(
     shape: Array,
     origin: tuple[int, int],
     usual: tuple[float, float],
-    lag: int,
+    rules: Rules,
 ) -> tuple[Array, Array]:
     """The series that show the shape, and its start in each.
 
@@ -60,12 +61,14 @@ def track(
     runs up a debt while it is below the bar. It ends when that grows too large, and is kept only if it pays it off.
     """
     (offsets, targets), (similarity, amplitude), length = graph, usual, len(shape)
+    lag = rules.lag
     chance = (0.4 + 0.4 * min(lag, 3) ** 0.5) / math.sqrt(length)  # about the best match that white noise has in reach
     spread = (1 - similarity**2) / math.sqrt(length)  # of the similarity, from noise alone
     # In clean data the bar is higher, or a wave would match its own next cycle across a fault.
     bar = min(max(_BAR * similarity, (similarity + chance) / 2, 1.5 * chance, similarity - 0.1 - 5 * spread), 0.9)
     max_debt = 0.35 + 0.15 * similarity
-    adaptation = _ADAPTATION * similarity**4  # in noise, one series would do the shape more harm than good
+    # In noise, one series would do the shape more harm than good. A slow swing would bend to a delay, not follow it.
+    adaptation = 0.0 if rules.memory else _ADAPTATION * similarity**4
     queue, visits = [(0.0, origin[0], origin[1], -1, 0.0)], 0
     while queue:
         _, series, time, parent, debt = heapq.heappop(queue)
