@@ -5,7 +5,7 @@ import logging
 import shlex
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,14 +13,14 @@ from stmotif_spark.analyses import ANALYSES, open_results
 from stmotif_spark.engine.analysis import Facts
 from stmotif_spark.engine.cost import check_room, describe_cost, estimate_bytes
 from stmotif_spark.engine.reference import json_schema, reference_page
-from stmotif_spark.engine.resume import survey_folder
-from stmotif_spark.engine.run import Outcome, run_sweep
 from stmotif_spark.engine.selection import natural
 from stmotif_spark.engine.sweep_file import Sweep, read_sweep
 from stmotif_spark.errors import counted, listed
 from stmotif_spark.keys.document import Document
 from stmotif_spark.report.terminal import print_sheets, progress_bar
-from stmotif_spark.runners import choose_runner
+
+if TYPE_CHECKING:
+    from stmotif_spark.engine.run import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -46,6 +46,9 @@ def sweep(
     ] = False,
 ) -> None:
     """Run a sweep file's grid. Running it again does only what is missing."""
+    from stmotif_spark.engine.run import run_sweep  # other commands start sooner without these
+    from stmotif_spark.runners import choose_runner
+
     checked = read_sweep(Document.load(file), ANALYSES, file.parent, input, output)
     if dry_run:
         _preview(checked)
@@ -71,6 +74,8 @@ def schema(format: Annotated[SchemaFormat, typer.Option(case_sensitive=False)] =
 
 
 def _preview(sweep: Sweep) -> None:
+    from stmotif_spark.engine.resume import survey_folder
+
     analysis, combinations = sweep.analysis, sweep.combinations
     has_variables = sweep.source.fields or isinstance(sweep.source.variable, tuple)
     each = ", for each variable" if has_variables and not any(c.get("variable") for c in combinations) else ""
@@ -104,7 +109,7 @@ def _preview(sweep: Sweep) -> None:
         check_room(sweep.output, needed)
 
 
-def _summarise(sweep: Sweep, outcome: Outcome) -> None:
+def _summarise(sweep: Sweep, outcome: "Outcome") -> None:
     results = open_results(sweep.output.address, "sweep", outcome.config_ids)
     configs = results.view.configs.for_listings({})
     ran = f"{outcome.computed:,} computed in {outcome.seconds:.1f} s" if outcome.computed else "all were there already"

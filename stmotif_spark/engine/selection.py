@@ -13,12 +13,14 @@ A configuration is superseded when the folder also has it at a later revision, t
 import logging
 from collections.abc import Iterable, Mapping
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from stmotif_spark.engine.sweep_file import AnyAnalysis
 from stmotif_spark.errors import UserError, counted, listed, suggest
 from stmotif_spark.keys.key import Key
-from stmotif_spark.store.reader import Store
+
+if TYPE_CHECKING:
+    from stmotif_spark.store.reader import Store
 
 Row = dict[str, Any]  # a row of `configs`
 
@@ -26,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 class StoredConfigs:
-    def __init__(self, analysis: AnyAnalysis, store: Store) -> None:
+    def __init__(self, analysis: AnyAnalysis, store: "Store") -> None:
         self._analysis, self._store = analysis, store
         self._logged: set[str] = set()
 

@@ -7,7 +7,6 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
 
 from stmotif_spark.arrays import Array
@@ -18,9 +17,9 @@ from stmotif_spark.report.listing import Listing, config_listing, stable_listing
 from stmotif_spark.report.marks import Mark, MarkMaker
 from stmotif_spark.report.scene import COLOURS, MISSING_COLOUR, Image, Layout, available_values
 from stmotif_spark.report.sensitivity import sensitivity
-from stmotif_spark.report.sheets import export
+from stmotif_spark.report.sheets import csv_text
 
-_MAX_LISTINGS, _MAX_IMAGES = 16, 3
+_MAX_LISTINGS, _MAX_IMAGES = 12, 3
 _MAX_MARK_BYTES = 1_000_000  # no listing is added once the findings take this much
 _MAX_RUNS = 20_000  # of one finding. Beyond that, runs that touch in the image are joined
 _MISSING_LEVEL = 65_535
@@ -113,12 +112,12 @@ def _pack_listing(listing: Listing, layout: Layout, image_of: Callable[[Row], in
         (number, mark.name, mark.where, mark.when, "; ".join(mark.what), mark.significance, mark.config["config_id"])
         for number, mark in enumerate(listing.marks, 1)
     ]
-    table = pd.DataFrame(rows, columns=["number", "name", "where", "when", "what", "significance", "config_id"])
+    columns = ["number", "name", "where", "when", "what", "significance", "config_id"]
     return {
         **{name: getattr(listing, name) for name in ("id", "title", "heading", "sentences")},
         "image": image_of(listing.config),
         "marks": [_pack_mark(mark, layout) | {"image": image_of(mark.config)} for mark in listing.marks],
-        "csv": export(table, "csv"),
+        "csv": csv_text([columns, *rows]),
     }
 
 

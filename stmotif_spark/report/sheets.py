@@ -57,11 +57,7 @@ class Sheet:
         return f"### {escape(self.title)}\n\n" + "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
 
     def csv(self) -> str:
-        out = io.StringIO()
-        csv.writer(out, lineterminator="\n").writerows(
-            map(_escape_formula, row) for row in ([self.title], self.columns, *self.rows)
-        )
-        return out.getvalue().rstrip("\n")
+        return csv_text([[self.title], self.columns, *self.rows])
 
     def latex(self) -> str:
         header, *rows = (" & ".join(row) + r" \\" for row in self._aligned(_escape_latex))
@@ -113,6 +109,12 @@ def _escape_formula(cell: object) -> object:
     """Put an apostrophe before text that starts like a formula, so that a spreadsheet does not evaluate it."""
     is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) and not _is_number(cell)
     return f"'{cell}" if is_formula else cell
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    out = io.StringIO()
+    csv.writer(out, lineterminator="\n").writerows(map(_escape_formula, row) for row in rows)
+    return out.getvalue().rstrip("\n")
 
 
 def export(frame: pd.DataFrame, format: str) -> str:

@@ -2,14 +2,13 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 
-from stmotif_spark.engine.runner import ShowProgress
 from stmotif_spark.report.sheets import Sheet, printable
 from stmotif_spark.storage import redact
 
@@ -35,7 +34,7 @@ def print_sheets(heading: str, sheets: Iterable[Sheet]) -> None:
 
 
 @contextmanager
-def progress_bar() -> Iterator[ShowProgress | None]:
+def progress_bar() -> Iterator[Callable[[float], None] | None]:
     if not sys.stderr.isatty():
         yield None
         return

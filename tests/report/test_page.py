@@ -338,4 +338,4 @@ def test_the_page_says_how_to_reproduce_the_run(visit, demo, stmotif, tmp_path):
 def test_what_is_left_out_is_said(paper, tmp_path):
     stm.open(paper["paper"]).report(tmp_path / "a.html")
     assert (tmp_path / "a.html").stat().st_size < 8_000_000
-    assert "The findings of 374 further settings" in (tmp_path / "a.html").read_text()
+    assert "The findings of 378 further settings" in (tmp_path / "a.html").read_text()

@@ -11,7 +11,6 @@ import typer
 from stmotif_spark.analyses import open_results
 from stmotif_spark.data.inputs import log_notes
 from stmotif_spark.data.options import DataFiles, input_options, keys_from_folder, read_files
-from stmotif_spark.engine.runner import ThreadRunner
 from stmotif_spark.engine.sweep_file import AnyAnalysis, read_sweep
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.calls import given_keys
@@ -41,6 +40,7 @@ def find_command(analysis: AnyAnalysis) -> Callable[..., None]:
 
         from stmotif_spark.analyses.events.automatic import choose_grid
         from stmotif_spark.engine.run import run_sweep
+        from stmotif_spark.engine.runner import ThreadRunner
         from stmotif_spark.report.page import write_report
 
         if output and is_uri(output):

@@ -31,7 +31,7 @@ from stmotif_spark.report.field_view import FieldView
 
 # Groups of different configurations that agree in these columns are taken to be the same group.
 _IDENTITY = "motif length occurrences blocks proximity series_min series_max time_min time_max".split()  # noqa: SIM905
-_MAX_CELLS = 6_000_000  # of all candidates together. Beyond that, a fixed sample of the series is used
+_MAX_CELLS = 2_500_000  # of all candidates together. Beyond that, a fixed sample of the series is used
 _MAX_CONFIGS = 1_000  # beyond that, a fixed sample of them is used
 _MAX_CANDIDATES = 6_000  # beyond that, each configuration offers fewer of its best
 _STRIPS = 6  # of the similarity matrix, which threads compute
