@@ -42,8 +42,8 @@ def draw_each_finding(view: FieldView, config: Row, n: int, by: str | None) -> F
     """A panel for each: its arrival times where the data has a map, and otherwise its place in the section."""
     layout, image, marks = _scene(view, config, n, by)
     is_strip = layout.map is not None and np.ptp(layout.map.x_range) > 3 * np.ptp(layout.map.y_range) * layout.map.ratio
-    width = 10 if is_strip else 5
-    figure, panels = new_panels(len(marks), 10 // width, width, 2.5 if is_strip else 3.6)
+    width = 10 if is_strip else 5  # inches, for each panel
+    figure, panels = new_panels(len(marks), 10 // width, width, 2.5 if is_strip else 3.0)
     for panel, (mark, colour) in zip(panels, marks, strict=True):
         if layout.stations and view.finds_whole_series:
             draw_stations(panel, layout, [(mark, colour)])
@@ -52,7 +52,7 @@ def draw_each_finding(view: FieldView, config: Row, n: int, by: str | None) -> F
         else:
             draw_data(panel, layout, image, [(mark, colour)], next(_axes_of_panels(layout)), mark.middle(layout))
         lines = [f"{mark.name}: {mark.what[0]}" + f" ({mark.significance})" * bool(mark.significance), mark.when]
-        title = "\n".join(textwrap.fill(line, 12 * width) for line in lines if line)
+        title = "\n".join(textwrap.fill(line, 9 * width) for line in lines if line)
         panel.set_title(literal(title), loc="left", fontsize="medium")
     return figure
 

@@ -51,7 +51,7 @@ def draw_data(
     name = "RdBu_r" if image.is_signed and layout.map and len(layout.shape) == 3 else "gray" if image.low else "gray_r"
     colours = mpl.colormaps[name].with_extremes(bad=MISSING_COLOUR)
     drawn = _draw_raster(panel, layout, axes, sliced(image.values), cmap=colours, vmin=image.low, vmax=image.high)
-    panel.figure.colorbar(drawn, label=literal(image.title))
+    panel.figure.colorbar(drawn, label=literal(image.title), shrink=0.75 if layout.map else 1)
     for mark, colour in reversed(marks):
         if len(layout.shape) == 3:
             _draw_outline(panel, layout, axes, sliced(mark.cells(layout)), colour)
@@ -77,7 +77,7 @@ def draw_arrivals(panel: Axes, layout: Layout, mark: Mark, colour: str | None) -
         drawn = _draw_raster(panel, layout, axes, arrivals if layout.across == 2 else arrivals.T, **style)
     if colour is None:
         dates = FuncFormatter(lambda index, _: _label(layout.scales[0], index))
-        panel.figure.colorbar(drawn, label="arrival", ticks=MaxNLocator(4, integer=True), format=dates)
+        panel.figure.colorbar(drawn, label="arrival", ticks=MaxNLocator(4, integer=True), format=dates, shrink=0.75)
 
 
 def draw_stations(panel: Axes, layout: Layout, marks: ColouredMarks) -> None:

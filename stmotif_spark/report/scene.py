@@ -188,7 +188,7 @@ def value_title(preparation: Preparation, unit: str) -> str:
     """What the prepared values are, such as "anomaly (K)"."""
     name = "anomaly" if preparation.anomaly != "none" else "value"
     if preparation.difference == "space":
-        name = f"{name}, less the last series'"
+        name = f"{name}, differenced in space"
     if preparation.detrend:
         name = f"detrended {name}"
     return f"{name} (standard deviations)" if not preparation.keeps_units else name + f" ({unit})" * bool(unit)

@@ -122,7 +122,11 @@ def test_a_front_over_stations_has_its_speed_and_bearing(method, longitude):
 
 def test_a_dip_is_given_in_the_files_units():
     surface = {8 * x + y: (30 + x - y // 2, wavelet(16)) for x in range(12) for y in range(8)}
-    axes = {"time": ("time", np.arange(100) * 4.0, {"units": "ms"}), "inline": range(12), "crossline": range(8)}
+    axes = {
+        "time": ("time", np.arange(100) * 4.0, {"units": "ms"}),
+        "inline": range(100, 124, 2),
+        "crossline": range(8),
+    }
     event = (
         stm.events(xr.DataArray(plant(0, (100, 12, 8), [surface], 0.1)[0], axes, list(axes)), surrogates=0)
         .top(1)
@@ -130,7 +134,7 @@ def test_a_dip_is_given_in_the_files_units():
     )
     assert (event.slope_x, event.slope_y) == pytest.approx((1, -0.5), abs=0.03)
     assert event.duration == f"{4 * event.length} ms"
-    assert [round(float(part.split()[0])) for part in event.movement.split(", ")] == [4, -2]
+    assert [round(float(part.split()[0])) for part in event.movement.split(", ")] == [2, -2]
     assert event.movement.endswith(" ms per crossline")
 
 

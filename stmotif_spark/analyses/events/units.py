@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from stmotif_spark.arrays import Array
+from stmotif_spark.data.axis import normalize_name
 from stmotif_spark.data.dataset import Dataset
 from stmotif_spark.data.durations import SAMPLES, time_step
 from stmotif_spark.data.stations import map_coordinates
@@ -33,7 +34,8 @@ def places_of(data: Dataset) -> Places | None:
         distance = "km" if is_geographic else (len(data.space) == 2 and data.space[0].unit) or "map units"
         return Places(points, is_geographic, True, f"{distance}/{per_time}", 1 / step)
     axis = data.space[0]
-    if len(data.space) == 1 and data.links is None and axis.unit and axis.array.dtype.kind in "iuf":
+    is_distance = axis.unit or (normalize_name(axis.name) == "distance" and not isinstance(axis.values, range))
+    if len(data.space) == 1 and data.links is None and is_distance and axis.array.dtype.kind in "iuf":
         points = np.stack([axis.array, np.zeros(len(axis))], axis=1).astype(np.float64)
-        return Places(points, False, False, f"{axis.unit}/{per_time}", 1 / step)
+        return Places(points, False, False, f"{axis.unit or 'distance units'}/{per_time}", 1 / step)
     return None

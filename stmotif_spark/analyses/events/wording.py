@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from stmotif_spark.analyses.events.units import KM_PER_HOUR
@@ -29,8 +30,17 @@ def movement(event: Mapping[str, Any], config: Row, labels: Labels) -> str | Non
     slopes = [event["slope"]] if len(labels.shape) == 2 else [event["slope_x"], event["slope_y"]]
     if pd.isna(slopes[0]):
         return None
-    delays = (duration(round(slope, 3) + 0.0, config) for slope in slopes)
+    delays = (duration(round(slope, 3) / _step(labels, axis) + 0.0, config) for axis, slope in enumerate(slopes, 1))
     return ", ".join(f"{delay} per {name}" for delay, name in zip(delays, labels.names[1:], strict=True))
+
+
+def _step(labels: Labels, axis: int) -> float:
+    """The difference between the numbers of adjacent series, such as 2 where every other inline was kept."""
+    try:
+        first, last = labels.along(axis, np.array([0, labels.shape[axis] - 1])).astype(float)
+    except ValueError:
+        return 1
+    return 1 if labels.names[axis] == "series" or first == last else float(last - first) / (labels.shape[axis] - 1)
 
 
 def _speed(event: Mapping[str, Any], config: Row) -> str:

@@ -81,7 +81,7 @@ class RegionsView(FieldView):
         return self.findings(config, config["series_used"], by).query("members > 0")[:n]
 
     def phrases(self, config: Row, finding: Mapping[str, Any], windows: Array) -> list[str]:
-        return [f"a region of {finding['members']:,} places", f"{finding['variance']:.1%} of the data's variation"]
+        return ["a set of places that vary together", f"{finding['variance']:.1%} of the data's variation"]
 
     def belief(self, config: Row) -> str:
         if config["beats_chance"]:

@@ -9,6 +9,7 @@ from stmotif_spark.arrays import Array
 
 _MAX_LONGEST = 256  # by default
 _MIN_AGREEMENT = 0.25  # of neighbours' signs, from -1 to 1, in a field that swings as a whole
+_MIN_DRY_SHARE, _MAX_DRY_SHARE = 0.3, 0.9  # of values at the baseline, in data that only rises from it
 _MIN_MEMORY = 3  # samples
 _OSCILLATION = -0.25  # an autocorrelation that falls below this soon is that of waves
 
@@ -35,6 +36,8 @@ def _memory_of_swings(departures: Array, edges: Array) -> int:
         return 0
     pairs = edges[np.unique(np.linspace(0, len(edges) - 1, int(np.clip(100_000 // times, 8, 200))).astype(int))]
     one, other = departures[pairs.T]
+    if _MIN_DRY_SHARE < np.mean(one == 0) < _MAX_DRY_SHARE and np.mean(one < 0) < 0.02:
+        return 1  # in rain, each wet spell is an event, however short
     products = np.sign(one) * np.sign(other)
     if not np.nansum(products) > _MIN_AGREEMENT * np.count_nonzero(~np.isnan(products)):
         return 0
