@@ -1,6 +1,7 @@
 """Reads SEG-Y seismic lines, cubes and gathers."""
 
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,7 @@ from stmotif_spark.data.axis import Axis
 from stmotif_spark.data.field import Field
 from stmotif_spark.data.formats.lazy import LazyArray
 from stmotif_spark.data.formats.segy_file import SegyFile
-from stmotif_spark.data.formats.segy_geometry import find_geometry, suggest_bytes
+from stmotif_spark.data.formats.segy_geometry import Geometry, find_geometry, suggest_bytes
 from stmotif_spark.data.packing import Packing
 from stmotif_spark.data.source import File
 from stmotif_spark.errors import UserError, listed
@@ -25,8 +26,53 @@ _UNITS = dict(enumerate(("Pa", "V", "mV", "A", "m", "m/s", "m/s2", "N", "W"), 1)
 _CACHED_VALUES = 1 << 16  # Samples are decoded this many at a time, so that they stay in the processor's cache.
 
 
+@dataclass(frozen=True)
+class Layout:
+    """How a file's traces are arranged in space and time."""
+
+    headers: dict[str, Array]  # each field's value in every trace
+    geometry: Geometry
+    missing: Array  # a mask of the geometry's cells that have no live trace
+    live: Array  # the numbers of the traces that hold data, duplicates included
+    time: Axis
+    shifts: Array  # the position on that axis of each trace's first sample
+    notes: tuple[str, ...]
+
+
 def read(path: Path, source: File, stack: ExitStack) -> Field:
     file = SegyFile(path)
+    layout = read_layout(file, source)
+    headers, geometry, missing, notes = layout.headers, layout.geometry, layout.missing, list(layout.notes)
+    grid = geometry.traces
+    if grid.ndim == 1:
+        notes.append(
+            f"The headers give no grid of inlines and crosslines, so traces are one line.{suggest_bytes(file)}"
+        )
+    if missing.any():
+        notes.append(f"{missing.sum():,} dead or absent traces are missing.")
+    # A line number that is no axis of the dataset, such as the one inline that is selected, is kept for each series.
+    long_axes = [axis.name for axis in geometry.axes if len(selected_part(axis, source)) > 1]
+    coordinates = {}
+    for name in _COORDINATES:
+        values = headers[name][grid]
+        if values[grid >= 0].any() and name not in long_axes:
+            values = _scaled(values, headers["xy_scalar"][grid]) if name in ("x", "y") else values
+            coordinates[name] = (np.where(grid < 0, np.nan, values) if (grid < 0).any() else values)[..., None]
+    units = np.unique(headers["unit"][grid[~missing]])
+    return Field(
+        _samples(file, grid, layout.shifts, len(layout.time)),
+        [*geometry.axes, layout.time],
+        time_axis=grid.ndim,
+        coordinates=coordinates,
+        packing=Packing(mute=True),
+        dead=missing[..., None],
+        notes=tuple(notes),
+        unit=_UNITS.get(units[0], "") if file.revision and len(units) == 1 else "",
+        is_line=True,
+    )
+
+
+def read_layout(file: SegyFile, source: File) -> Layout:
     moved = {name: byte for name in _COORDINATES if (byte := getattr(source, f"{name}_byte", None))}
     fields = {name: (byte, "i4") for name, byte in (_COORDINATES | _LONG_FIELDS | moved).items()}
     headers = file.headers(fields | {name: (byte, "i2") for name, byte in _SHORT_FIELDS.items()})
@@ -43,30 +89,15 @@ def read(path: Path, source: File, stack: ExitStack) -> Field:
     time, shifts = _time_axis(file, headers, grid[~missing], notes)
     if len(traces) < len(dead):
         notes.append(f"{len(dead) - len(traces):,} auxiliary traces, or traces of other components, are left out.")
-    if grid.ndim == 1:
-        notes.append(
-            f"The headers give no grid of inlines and crosslines, so traces are one line.{suggest_bytes(file)}"
-        )
-    if missing.any():
-        notes.append(f"{missing.sum():,} dead or absent traces are missing.")
-    coordinates = {}
-    for name in _COORDINATES:
-        values = headers[name][grid]
-        if values[grid >= 0].any() and not any(axis.name == name and len(axis) > 1 for axis in geometry.axes):
-            values = _scaled(values, headers["xy_scalar"][grid]) if name in ("x", "y") else values
-            coordinates[name] = (np.where(grid < 0, np.nan, values) if (grid < 0).any() else values)[..., None]
-    units = np.unique(headers["unit"][grid[~missing]])
-    return Field(
-        _samples(file, grid, shifts, len(time)),
-        [*geometry.axes, time],
-        time_axis=grid.ndim,
-        coordinates=coordinates,
-        packing=Packing(mute=True),
-        dead=missing[..., None],
-        notes=tuple(notes),
-        unit=_UNITS.get(units[0], "") if file.revision and len(units) == 1 else "",
-        is_line=True,
-    )
+    return Layout(headers, geometry, missing, traces[~dead[traces]], time, shifts, tuple(notes))
+
+
+def selected_part(axis: Axis, source: File) -> Axis:
+    """Return the part of a space axis that `select` keeps."""
+    for name, bounds in getattr(source, "select", {}).items():
+        if name.strip().casefold() == axis.name:
+            axis = axis.take(axis.locate(bounds.low, bounds.high))
+    return axis
 
 
 def _data_traces(codes: Array, source: File) -> Array:

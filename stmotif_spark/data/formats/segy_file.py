@@ -1,11 +1,12 @@
-"""Finds the traces in a SEG-Y file, and decodes their header fields and samples.
+"""Finds the traces in a SEG-Y file, and decodes their header fields and samples, and copies it with other samples.
 
 Bytes are numbered from 1, as in the standard.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -62,6 +63,23 @@ class SegyFile:
         values: Array = _IBM_FACTORS.take(bits >> 24)
         values *= bits & 0xFFFFFF
         return values
+
+    def encode(self, numbers: Array) -> Array:
+        """Convert whole numbers from 0 to 2**24 - 1 to the type of `samples`. A narrow integer type wraps around."""
+        if self._format == _IBM_FORMAT:
+            digits = (np.frexp(numbers)[1].astype(np.int64) + 3) // 4  # in base 16
+            numbers = np.where(numbers > 0, (64 + digits) << 24 | numbers << 4 * (6 - digits), 0)
+        return numbers.astype(self._stored_type)
+
+    def write_copy(self, stream: BinaryIO, chunks: Iterable[Array]) -> None:
+        """Write the file with other samples, which come in the type of `samples`, a few traces at a time."""
+        start, done = self._first_trace_offset(), 0
+        stream.write(self._bytes[:start].data)
+        for samples in chunks:
+            headers = self._traces[done : done + len(samples), : -self.samples[0].nbytes]
+            stream.write(np.hstack([headers, np.ascontiguousarray(samples).view(np.uint8)]).tobytes())
+            done += len(samples)
+        stream.write(self._bytes[start + self._traces.size :].data)
 
     def _number(self, byte: int, kind: str = "u2") -> int:
         return self._bytes[byte - 1 :][: int(kind[1])].view(self._order + kind).item()  # type: ignore[no-any-return]
