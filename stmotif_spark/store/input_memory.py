@@ -11,6 +11,8 @@ from pathlib import Path
 import platformdirs
 
 from stmotif_spark.data.source import FIELDS, INPUT, Source, source_of
+from stmotif_spark.errors import UserError
+from stmotif_spark.keys.document import Document
 from stmotif_spark.storage import redact
 from stmotif_spark.store.folder import Folder
 
@@ -28,6 +30,17 @@ def recall_input(folder: Folder) -> Source | None:
     try:
         return source_from(json.loads(_file_of(folder).read_text()))
     except (OSError, ValueError):
+        return None
+
+
+def input_of_sweep_file(folder: Folder) -> Source | None:
+    """The input that a `sweep.yaml` inside the folder names, if there is such a file."""
+    if not folder.location.on_disk:
+        return None
+    base = Path(folder.location.path)
+    try:
+        return source_from(dict(Document.load(base / "sweep.yaml").content)).anchored(base)
+    except (UserError, TypeError, ValueError):
         return None
 
 

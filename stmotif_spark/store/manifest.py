@@ -19,7 +19,14 @@ from stmotif_spark.version import __version__
 
 
 def new_manifest(analysis: str, data: Input) -> dict[str, Any]:
-    return _stamp(data) | {"id": secrets.token_hex(4), "analysis": analysis, **data.outline()}
+    return _stamp(data) | {"id": secrets.token_hex(4), "analysis": analysis, **outline_of(data)}
+
+
+def outline_of(data: Input) -> dict[str, Any]:
+    """The data's own outline, and its calendar if that is a climate model's, which the time labels do not show."""
+    times = (field.time for field in data.variables.values() if isinstance(field, Dataset))
+    calendar = next((getattr(time.values[0], "calendar", None) for time in times), None)
+    return data.outline() | ({"calendar": calendar} if calendar else {})
 
 
 def current_manifest(folder: Folder, analysis: str, data: Input) -> dict[str, Any]:

@@ -14,12 +14,12 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from stmotif_spark.data.inputs import Input, InputType
-from stmotif_spark.data.source import names_files
+from stmotif_spark.data.source import Source, names_files
 from stmotif_spark.errors import UserError
 from stmotif_spark.storage import Location
 from stmotif_spark.store.folder import Folder
-from stmotif_spark.store.input_memory import recall_input, source_from
-from stmotif_spark.store.manifest import describe_difference
+from stmotif_spark.store.input_memory import input_of_sweep_file, recall_input, source_from
+from stmotif_spark.store.manifest import describe_difference, outline_of
 from stmotif_spark.store.parquet import Damaged, config_of, read_table, reading
 from stmotif_spark.store.records import detail_limits
 from stmotif_spark.store.repair import incomplete_configs, stored_schemas
@@ -71,6 +71,10 @@ class Store(ABC):
     @abstractmethod
     def is_about(self, data: Input, variable: str | None) -> bool:
         """Whether the results are about this very data, as that variable."""
+
+    def input_source(self) -> Source:
+        """The keys that the input was read with. Where its place is not known, a path is only a file's name."""
+        return Source()
 
     @cached_property
     def scores(self) -> pa.Table | None:
@@ -156,17 +160,13 @@ class FolderStore(Store):
         return self.folder.runs()
 
     def read_input(self, input_type: InputType[Any], variable: str | None) -> Input:
-        given, runs = self._given_input, self.runs()
+        given = self._given_input
         if given is None and self.outline.get("has_copy", True):
             raise Damaged(f"{self.folder.copy_file(variable)} is missing. Run the sweep again to restore it.")
         remembered = recall_input(self.folder)
-        source = remembered or source_from(runs[-1]["sweep"] if runs else {})
+        source = remembered or self._recorded_source()
         if names_files(given):
-            # The run's record has only the names of any further files, such as the stations'. They may lie beside it.
-            source, given = (
-                source.anchored(Path(given if isinstance(given, str | Path) else given[0]).parent).at(given),
-                None,
-            )
+            source, given = self.input_source(), None
         elif given is None and not (remembered and remembered.is_at_hand):
             raise InputUnavailable(
                 f"{self.name} has no copy of the data, and the input was not found. Name it with --input (in Python, "
@@ -176,6 +176,15 @@ class FolderStore(Store):
         if difference := describe_difference(self.folder, data):
             raise UserError(f"{source.name} is not the data of {self.name}. {difference} Name that data with --input.")
         return data.variables[data.variable_named(variable)]
+
+    def input_source(self) -> Source:
+        given, remembered = self._given_input, recall_input(self.folder)
+        source = remembered or self._recorded_source()
+        if names_files(given):
+            # The run's record has only the names of any further files, such as the stations'. They may lie beside it.
+            return source.anchored(Path(given if isinstance(given, str | Path) else given[0]).parent).at(given)
+        known = (remembered, input_of_sweep_file(self.folder))
+        return next((one for one in known if one and one.has_files and one.is_at_hand), source)
 
     def is_about(self, data: Input, variable: str | None) -> bool:
         if variable is None:
@@ -191,6 +200,10 @@ class FolderStore(Store):
         super().save_scores(scores)
         (self.folder.location / "scores").make_folder()
         self.folder.replace_file(self.folder.derived_file("scores"), lambda stream: pq.write_table(scores, stream))
+
+    def _recorded_source(self) -> Source:
+        runs = self.runs()
+        return source_from(runs[-1]["sweep"] if runs else {})
 
     def _footer(self, location: Location, file: pa.NativeFile) -> tuple[pq.FileMetaData, dict[str, list[int]]]:
         """The file's footer, and each configuration's row groups. A file that has been rewritten has a new size."""
@@ -215,7 +228,7 @@ class MemoryStore(Store):
         facts: dict[str, Any],
         detail_limit: float = math.inf,
     ) -> None:
-        self.outline = {"analysis": analysis, **data.outline()}
+        self.outline = {"analysis": analysis, **outline_of(data)}
         self.name, self.schemas, self.configs = self.outline["data"], schemas, configs
         self._data, self._facts, self._detail_limit = data, facts, detail_limit
         self._pieces: dict[str, dict[str, list[pa.Table]]] = {table: {} for table in schemas}
