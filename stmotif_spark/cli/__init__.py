@@ -57,6 +57,7 @@ def _build_app() -> typer.Typer:
 
     commands: list[Callable[..., None]] = [data.inspect, sweep.sweep]
     commands += [with_keys(results.top), with_keys(results.tables), with_keys(results.report)]
+    commands.append(with_keys(results.export))
     commands += (command for analysis in ANALYSES.values() for command in analysis.commands())
     commands += [data.generate, results.score, sweep.schema]
     for command in commands:

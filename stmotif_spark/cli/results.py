@@ -9,7 +9,7 @@ import typer
 from stmotif_spark import api
 from stmotif_spark.errors import UserError
 from stmotif_spark.keys.calls import given_keys
-from stmotif_spark.report.sheets import export
+from stmotif_spark.report import sheets
 from stmotif_spark.report.terminal import Listing, ListingFormat, print_sheets
 
 Folder = Annotated[str, typer.Argument(metavar="DIR", help="The output folder, or URI, of a sweep.")]
@@ -24,6 +24,14 @@ class Markup(StrEnum):
     markdown = "markdown"
     csv = "csv"
     latex = "latex"
+
+
+class ExportFormat(StrEnum):
+    horizon = "horizon"
+    segy = "segy"
+    netcdf = "netcdf"
+    geojson = "geojson"
+    csv = "csv"
 
 
 def top(
@@ -44,9 +52,9 @@ def top(
         raise UserError("--stable has its own order. Leave out --by.")
     if occurrences:
         places = results.stable_places(n, **keys) if stable else results.places(n, by, **keys)
-        print(export(places, "json" if format == Listing.json else "csv"))
+        print(sheets.export(places, "json" if format == Listing.json else "csv"))
     elif format != Listing.text:
-        print(export(results.stable(n, **keys) if stable else results.top(n, by, **keys), format))
+        print(sheets.export(results.stable(n, **keys) if stable else results.top(n, by, **keys), format))
     elif stable:
         findings = results.stable(n, **keys)
         print_sheets(results.view.store.outline["data"], results.view.stable_sheets(findings))
@@ -88,6 +96,25 @@ def report(
     print(api.open(folder, input=input, all=all).report(output, **given_keys(options)))
 
 
+def export(
+    folder: Folder,
+    output: Annotated[str, typer.Option(metavar="FILE", help="The file to write.")],
+    format: Annotated[
+        ExportFormat | None, typer.Option(case_sensitive=False, help="By default, the one that FILE's extension names.")
+    ] = None,
+    n: Annotated[int, typer.Option("-n", min=1, help="How many findings.")] = 10,
+    rank: Annotated[int | None, typer.Option(min=1, help="Only the finding of this rank.")] = None,
+    input: Annotated[
+        str | None, typer.Option(metavar="FILE", help="The data, for SEG-Y's headers or if DIR has no copy of it.")
+    ] = None,
+    all: All = False,
+    **options: str | None,
+) -> None:
+    """Write the findings that `top` lists for other software: horizons, SEG-Y, NetCDF, GeoJSON or CSV."""
+    results = api.open(folder, input=input, all=all)
+    print(results.export(output, format, n, rank=rank, input=None, **given_keys(options)))
+
+
 def score(
     folder: Folder,
     truth: Annotated[str, typer.Option(metavar="FILE", help="A table of motif, series, time and length.")],
@@ -101,5 +128,7 @@ def score(
     results = api.open(folder)
     scores, view = results.score(truth, top, threshold), results.view
     print(
-        view.score_sheets(view.configs.for_tables({}))[0].text() if format == Listing.text else export(scores, format)
+        view.score_sheets(view.configs.for_tables({}))[0].text()
+        if format == Listing.text
+        else sheets.export(scores, format)
     )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -17,6 +17,7 @@ from stmotif_spark.report.sheets import Sheet
 from stmotif_spark.report.view import View
 
 if TYPE_CHECKING:
+    import xarray as xr
     from matplotlib.figure import Figure
 
 log = logging.getLogger(__name__)
@@ -166,6 +167,43 @@ class Results:
         from stmotif_spark.report.page import write_report
 
         return write_report(self.view, keys, path)
+
+    def export(
+        self,
+        path: str | Path,
+        format: str | None = None,
+        n: int = 10,
+        *,
+        rank: int | None = None,
+        input: str | Path | Mapping[str, object] | None = None,
+        **keys: object,
+    ) -> str:
+        """Write the findings that `top` lists as a file for other software. Only an earlier export is overwritten.
+
+        Parameters
+        ----------
+        path : the file to write.
+        format : "horizon", "segy", "netcdf", "geojson" or "csv". By default, the one that the extension names.
+        n : how many findings, in each of the analysis's lists.
+        rank : only the finding of this rank.
+        input : for "segy", the input's path or its keys, if the results do not know where it is.
+        **keys : grid keys, or `config_id`, that pick the configuration.
+
+        Returns
+        -------
+        The path of the file.
+        """
+        from stmotif_spark.report.export import write_export
+        from stmotif_spark.report.export.exported import Exported
+
+        return write_export(Exported.choose(self.view, keys, n, rank, input), path, format)
+
+    def to_xarray(self, n: int = 10, *, rank: int | None = None, **keys: object) -> xr.Dataset:
+        """What `export` writes as NetCDF: masks, arrival times, shapes and properties, on the input's coordinates."""
+        from stmotif_spark.report.export.cf_dataset import build_dataset
+        from stmotif_spark.report.export.exported import Exported
+
+        return build_dataset(Exported.choose(self.view, keys, n, rank))
 
     def plot(self, n: int = 10, by: str | None = None, **keys: object) -> Figure:
         """Draw the data under one configuration's best `n` findings. Figures need the extra `plot`."""
