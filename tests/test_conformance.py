@@ -19,6 +19,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+import xarray as xr
 import yaml
 from pyspark import cloudpickle
 
@@ -251,6 +252,11 @@ def test_an_empty_result(name, sweep, stmotif, tmp_path):
     assert "It found nothing" in stmotif("top", "out").out
     assert stmotif("tables", "out").out
     assert stmotif("report", "out").out == "out/report.html\n"
+    stmotif("export", "out", "--output", "found.csv")
+    assert pd.read_csv("found.csv").empty
+    if isinstance(results.view, FieldView):
+        with xr.open_dataset(results.export("found.nc")) as found:
+            assert (found.sizes["finding"], found["mask"].any()) == (0, False)
 
 
 def test_top_tables_and_the_report(name, sweep, stmotif, tmp_path):
@@ -281,6 +287,26 @@ def test_occurrences_are_exported_with_their_labels(name, sweep, stmotif):
     assert list(places.series_label) == list(EXAMPLES[name].data.columns[places.series])
     assert set(places.config_id) == set(results.top(2).config_id)
     assert results.view.finds_whole_series or places.time.between(0, len(EXAMPLES[name].data) - 1).all()
+
+
+def test_export(name, sweep, stmotif):
+    results = sweep("out")
+    top = pd.read_csv(io.StringIO(stmotif("top", "out", "-n", 2, "--format", "csv").out))
+    assert stmotif("export", "out", "-n", 2, "--output", "found.csv").out == "found.csv\n"
+    pd.testing.assert_frame_equal(pd.read_csv("found.csv", index_col="finding").reset_index(drop=True)[list(top)], top)
+    for format in ("segy", "geojson"):
+        assert "Export " in stmotif("export", "out", "--format", format, "--output", "found", status=2).err
+    if not isinstance(results.view, FieldView):
+        assert "Export them as csv" in stmotif("export", "out", "--output", "found.nc", status=2).err
+        return
+    found, places = xr.load_dataset(results.export("found.nc", n=2)), results.places(2)
+    xr.testing.assert_identical(found, results.to_xarray(2))
+    covered = np.zeros(EXAMPLES[name].data.shape, bool)
+    for place in places.to_dict("records"):
+        covered[place.get("time", 0) :, place["series"]][: place.get("length")] = True
+    assert ((found["mask"].to_numpy() > 0) == covered).all()
+    assert list(found["series"]) == list(EXAMPLES[name].data.columns)
+    assert set(np.flatnonzero(found["footprint"].any("finding"))) == set(places.series)
 
 
 def test_the_dry_run_and_the_json_schema(name, sweep, stmotif, tmp_path):
