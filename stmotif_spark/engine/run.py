@@ -52,8 +52,7 @@ def run_sweep(
         if survey.needs_writing:
             computed = _add_to_folder(sweep, configs, data, facts, survey, make_runner, show_progress, started)
         folder = Folder(sweep.output)
-        if not folder.manifest.get("has_copy", True):
-            remember_input(folder, sweep.source)
+        remember_input(folder, sweep.source)
         if not computed:
             with suppress(OSError):  # the folder may be read-only
                 _record_request(folder, ids, survey.stored_ids)

@@ -1,4 +1,4 @@
-"""Remembers, in the user's cache, where the input of a folder with no copy of it is.
+"""Remembers, in the user's cache, where a folder's input is: for a report without a copy of it, or an export.
 
 The folder itself holds no path, since it may be shared. Losing this memory costs only an `--input` option.
 """

@@ -15,6 +15,7 @@ _ALWAYS_ALLOWED = 12  # samples
 _CLEAR_GAP, _SHORT_GAP = 0.65, 0.2  # periods. The first parts a long shape in two, and the second a very long one
 # In a field of slow swings, in units of its memory: a lobe this long is a whole event, and other shapes are limited.
 _SWING, _WAVE_AMONG_SWINGS = 1.0, 4
+_FOOT = 0.05  # of a swing's height: below this it has ended
 _SECOND_SWING = 0.3  # the rise after a dip to half the height or less, as a share of that height
 _TAIL = 0.15  # of the energy
 _QUIET = 0.04  # the most power in a gap, as a share of the shape's
@@ -87,10 +88,10 @@ def _period(halves: Array, first: int, stop: int) -> float:
 
 @summing_kernel
 def _end_of_lobe(mean: Array, anchor: int, step: int) -> int:
-    """Going from `anchor` by `step`, the last sample before the mean crosses the baseline or starts a second swing."""
+    """Going from `anchor` by `step`, the last sample before the mean is back at the baseline or swings again."""
     at = lowest = anchor
     height = abs(mean[anchor])
-    while 0 <= at + step < len(mean) and mean[at + step] * mean[anchor] > 0:
+    while 0 <= at + step < len(mean) and mean[at + step] / mean[anchor] > _FOOT:
         at += step
         if abs(mean[at]) < abs(mean[lowest]) or abs(mean[lowest]) > height / 2:
             lowest, height = at, max(height, abs(mean[at]))
