@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test reference faults bounds oldest benchmark
+.PHONY: demo test reference faults chance bounds oldest benchmark
 
 demo: .venv/product
 	$(BIN)/stmotif sweep sweeps/demo.yaml
@@ -23,7 +23,12 @@ reference: .venv/product
 # The whole fault campaign, of which `make test` runs a sample.
 faults: .venv/tests
 	$(BIN)/pytest tests/engine/test_faults.py tests/engine/test_setup_faults.py \
-		tests/store/test_concurrent_runs.py tests/analyses/test_significance.py --campaign --verbose
+		tests/store/test_concurrent_runs.py --campaign --verbose
+
+# How often noise passes for a finding, and planted events stand out. `make test` runs a sample of this too.
+chance: .venv/tests
+	$(BIN)/pytest tests/analyses/test_significance.py tests/analyses/test_events.py --campaign --numprocesses 2 \
+		-k "seldom or stand_out" -rP --show-capture=stdout
 
 # The kernels' tests with every index checked. Such kernels are slow, so they get a cache of their own.
 bounds: .venv/tests

@@ -21,12 +21,12 @@ os.environ |= {"MPLBACKEND": "agg", "SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTH
 
 
 def pytest_addoption(parser):
-    parser.addoption("--campaign", action="store_true", help="run every fault, not a quick sample")
+    parser.addoption("--campaign", action="store_true", help="run the long campaigns, not a quick sample")
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("campaign") and not item.config.getoption("--campaign"):
-        pytest.skip("part of the whole fault campaign: make faults")
+        pytest.skip("part of a long campaign: make faults, or make chance")
 
 
 @pytest.fixture(scope="session")

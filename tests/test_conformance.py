@@ -274,7 +274,7 @@ def test_top_tables_and_the_report(name, sweep, stmotif, tmp_path):
     stmotif("report", "out")
     page = (tmp_path / "out/report.html").read_text()
     assert results.view.store.outline["data"] in page
-    assert top["list"][0] in page
+    assert ("The first is a" if isinstance(results.view, FieldView) else top["list"][0]) in page
 
 
 def test_occurrences_are_exported_with_their_labels(name, sweep, stmotif):

@@ -230,7 +230,7 @@ def test_ids_leave_out_defaults_and_never_change():
     for extra in ({}, {"rules": "paper", "paa": 1, "seed": 5, "occurrences": 3, "block": "20 X 20"}):
         assert stm.discover(values, **keys | extra).configs.config_id.item() == "c3d0f643d72c83a"
     # Data of 0 and 1 once had one letter. Those results must not be reused, so today's have another id.
-    assert stm.discover(np.eye(30), **keys).configs.config_id.item() == "c7d9f3f4c74e002"
+    assert stm.discover(np.eye(30), **keys).configs.config_id.item() == "c028156e9b0eb99"
 
 
 @pytest.mark.parametrize("most", [0, 1, 4])

@@ -10,6 +10,7 @@ from tests.analyses.noise import KINDS, noise, seasonal_noise
 from tests.reference import csa
 
 KEYS = {"alphabet": 5, "word": 4, "block": "20x10", "sigma": 3, "kappa": 3, "occurrences": "none"}
+QUICK = ("smoothed", "smooth with gaps", "random walks")
 
 
 def surrogates(values, seed, count):
@@ -20,24 +21,28 @@ def surrogates(values, seed, count):
     ]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [k if k in QUICK else pytest.param(k, marks=pytest.mark.campaign) for k in KINDS])
 def test_noise_is_seldom_significant(kind):
     least = [
         stm.discover(noise(kind, seed), surrogates=39, seed=seed, **KEYS).best.p_value.min() for seed in range(200)
     ]
-    assert sum(p <= 0.05 for p in least) <= 18
+    print(kind, alarms := sum(p <= 0.05 for p in least))
+    assert alarms <= 18
 
 
-@pytest.mark.parametrize("kind", ["monthly", pytest.param("daily", marks=pytest.mark.campaign)])
-def test_seasonal_variance_is_seldom_significant_through_the_starter(kind, stmotif, tmp_path):
+@pytest.mark.parametrize(
+    ("kind", "fields", "most"),
+    [("monthly", 30, 5), *(pytest.param(kind, 200, 18, marks=pytest.mark.campaign) for kind in ("monthly", "daily"))],
+)
+def test_seasonal_variance_is_seldom_significant_through_the_starter(kind, fields, most, stmotif, tmp_path):
     alarms = 0
-    for seed in range(200):
+    for seed in range(fields):
         (data := seasonal_noise(kind, seed)).to_parquet(tmp_path / "data.parquet")
         starter = yaml.safe_load(stmotif("inspect", "data.parquet").out.partition("writes it):")[2])
         options = {name: starter[name] for name in ("surrogates", "p_values")}
         alarms += stm.discover(data, occurrences="none", **options, **starter["grid"]).best.p_value.min() <= 0.05
     print(kind, alarms)
-    assert alarms <= 18
+    assert alarms <= most
 
 
 def test_a_planted_motif_is_significant():

@@ -58,7 +58,7 @@ def test_places_and_times_are_the_users_own(occurrences):
         "2001-05-01",
         "2001-10-01",
     ]
-    assert len(found.plot().axes) == 3
+    assert [panel.get_ylabel() for panel in found.plot().axes[:2]] == ["lat", "time"]
     if occurrences == "none":
         with pytest.raises(stm.UserError, match="did not store"):
             found.places()

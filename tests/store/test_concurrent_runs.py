@@ -40,7 +40,7 @@ STMOTIF = [
 
 def pytest_generate_tests(metafunc):
     if "moment" in metafunc.fixturenames:
-        metafunc.parametrize("moment", range(12 if metafunc.config.getoption("--campaign") else 3))
+        metafunc.parametrize("moment", range(12 if metafunc.config.getoption("--campaign") else 2))
 
 
 @pytest.fixture(scope="module")

@@ -63,7 +63,7 @@ OPTIONS = (
         whole(0, 100_000),
         "The number of noise fields that `p_value` is measured against",
         19,
-        details="See [significance](events.md#is-it-more-than-chance).",
+        details="See [significance](events.md#significance).",
     ),
     Key("seed", whole(0, 2**31 - 1), "The seed of the surrogates", 0),
 )

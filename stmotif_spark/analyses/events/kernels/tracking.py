@@ -11,6 +11,7 @@ from stmotif_spark.arrays import Array
 from stmotif_spark.compiled import as_float64, summing_kernel
 
 _BAR = 0.7  # of the members' usual similarity
+_BAR_FOR_SWINGS = 0.85  # any two swings to one side are somewhat alike
 _FAINT = 0.4  # of their usual amplitude. A fainter copy is below the bar however alike it is
 _ADAPTATION = 0.15  # the most that one series changes the shape that its neighbours are compared with
 _SURE = 0.8  # a score that needs no search beyond the next sample on each side
@@ -66,9 +67,13 @@ def track(
     spread = (1 - similarity**2) / math.sqrt(length)  # of the similarity, from noise alone
     # In clean data the bar is higher, or a wave would match its own next cycle across a fault.
     bar = min(max(_BAR * similarity, (similarity + chance) / 2, 1.5 * chance, similarity - 0.1 - 5 * spread), 0.9)
+    bar = max(bar, _BAR_FOR_SWINGS * similarity) if rules.memory else bar
     max_debt = 0.35 + 0.15 * similarity
     # In noise, one series would do the shape more harm than good. A slow swing would bend to a delay, not follow it.
     adaptation = 0.0 if rules.memory else _ADAPTATION * similarity**4
+    # What a move of one sample must gain. A lopsided swing would otherwise creep a little further at every series.
+    per_sample = 0.002 + 0.1 * spread + ((math.pi / length) ** 2 if rules.memory else 0.0)
+    costs = (per_sample, bar / (_FAINT * amplitude), spread)
     queue, visits = [(0.0, origin[0], origin[1], -1, 0.0)], 0
     while queue:
         _, series, time, parent, debt = heapq.heappop(queue)
@@ -85,7 +90,7 @@ def track(
         _adapt(current, inherited, values[series], time, adaptation if debt == 0 else 0.0)
         for neighbour in targets[offsets[series] : offsets[series + 1]]:
             if space.state[neighbour] == _UNSEEN:
-                score, at = _best_match(values[neighbour], time, current, lag, bar / (_FAINT * amplitude), spread)
+                score, at = _best_match(values[neighbour], time, current, lag, costs)
                 owed = max(debt + (max_debt / 3.5 if np.isnan(score) else bar - score), 0.0)
                 if owed < max_debt:
                     heapq.heappush(
@@ -115,10 +120,9 @@ def _adapt(result: Array, shape: Array, row: Array, start: int, share: float) ->
 
 
 @summing_kernel
-def _best_match(
-    row: Array, time: int, shape: Array, lag: int, per_amplitude: float, spread: float
-) -> tuple[float, int]:
+def _best_match(row: Array, time: int, shape: Array, lag: int, costs: tuple[float, float, float]) -> tuple[float, int]:
     """The best score within `lag` of `time`, and its time. The score is NaN if there is no data, or a fault."""
+    per_sample, per_amplitude, spread = costs
     best, best_cosine, at = -np.inf, 0.0, time
     for turn in range(2 * lag + 1):
         if turn == 3 and at == time and best > _SURE:
@@ -127,7 +131,7 @@ def _best_match(
         product, energy, shape_energy = compare(row, start, shape)
         if energy > 0 and shape_energy > 0:
             cosine = product / math.sqrt(energy * shape_energy)
-            score = cosine - (0.002 + 0.1 * spread) * abs(start - time)
+            score = cosine - per_sample * abs(start - time)
             score = min(score, per_amplitude * product / shape_energy)
             if score > best:
                 best, best_cosine, at = score, cosine, start
