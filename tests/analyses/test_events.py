@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
 
 import stmotif_spark as stm
 from tests.analyses import planted
@@ -161,6 +164,22 @@ def test_longest_and_lag_are_obeyed():
     assert short.events.length.max() <= 12
     whole = short.members.query("time > 0").groupby("rank")
     assert (whole.time.diff().abs() / whole.series.diff()).max() <= 1
+
+
+@settings(max_examples=150)
+@given(st.integers(0, 10**6), st.integers(4, 90), st.sampled_from([(40,), (9, 8)]), st.floats(0, 5), st.integers(0, 6))
+def test_members_lie_in_the_data_once_each(seed, times, space, smoothing, lag):
+    random = np.random.default_rng(seed)
+    values = ndimage.gaussian_filter(random.normal(size=(times, *space)), smoothing)
+    values[random.random(values.shape) < 0.05] = np.nan
+    found = stm.events(values, lag=lag, surrogates=0)
+    members, events = found.members, found.events
+    assert members.eval(f"0 <= time <= peak_time < time + length <= {times}").all()
+    assert not members.duplicated(["rank", "series"]).any()
+    assert list(members.groupby("rank").size()) == list(events.members)
+    assert (events.members >= 3).all()
+    assert events.strength.is_monotonic_decreasing
+    assert events.share.between(0, 1).all()
 
 
 @pytest.mark.parametrize("shape", [(1, 5), (5, 1), (3, 3), (7, 2, 2), (300, 2)])

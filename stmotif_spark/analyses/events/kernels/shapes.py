@@ -56,7 +56,8 @@ def find_shapes(
             continue
         # Where two events cross, both keep their members. Where they run together, the stronger one has them.
         is_own = _covered_cells(taken, series, time, len(shape), 1) <= len(shape) // 2
-        kept = np.flatnonzero(is_own | (is_own.mean() >= 1 - _MAX_CROSSING_SHARE))
+        is_inside = (time >= -(len(shape) // 2)) & (time + (len(shape) + 1) // 2 <= values.shape[1])  # by half or more
+        kept = np.flatnonzero(is_inside & (is_own | (is_own.mean() >= 1 - _MAX_CROSSING_SHARE)))
         if len(kept := kept[np.argsort(series[kept])]) >= MIN_MEMBERS:
             series, time = series[kept], time[kept]
             _cover(taken, series, time, len(shape))
