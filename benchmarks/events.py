@@ -73,11 +73,12 @@ def speed():
 
 
 def growth():
-    heading("× F3", "`find`, s", "Memory, GiB", "`stm.events` without surrogates, s for each F3")
+    heading("× F3", "`find`, s", "Memory, GiB", "`stm.events` without surrogates, s for each F3", "Report")
     for copies in (1, 10, 100):
         run, data = find(tiled_f3(copies), watch=True), stm.read("data.npy")
         (seconds,) = medians(lambda data=data: stm.events(data, surrogates=0), repeats=1, warm=copies == 1)
-        row(copies, run.seconds, run.gib, seconds / copies)
+        report = process("stmotif", "report", "out").seconds, Path("out/report.html").stat().st_size / 1e6
+        row(copies, run.seconds, run.gib, seconds / copies, "{:.1f} s, {:.1f} MB".format(*report))
 
 
 def main():
