@@ -21,6 +21,7 @@ FEATURES = (
     ("Sets, one series", "sets", {"method": "stomp", "window": 100}, {}, (200_000, 1)),
     ("Search, many series", "search", {"znorm": [False, True]}, QUERIES, (5000, 4000)),
     ("Search, one series", "search", {"znorm": [False, True]}, QUERIES, (20_000_000, 1)),
+    ("Events", "events", {"method": "shape"}, {}, (2000, 1000)),
     ("Regions", "regions", {"scales": "3-30"}, {}, (2000, 2000)),
 )
 

@@ -21,11 +21,12 @@ from stmotif_spark.engine.run_record import RunRecord, restore_facts
 from stmotif_spark.engine.runner import Runner, ShowProgress
 from stmotif_spark.engine.steps import Step, run_steps
 from stmotif_spark.engine.sweep_file import Sweep
-from stmotif_spark.errors import RunError, cause_of
+from stmotif_spark.errors import RunError, UserError, cause_of
 from stmotif_spark.storage import redact
 from stmotif_spark.store.folder import Folder
 from stmotif_spark.store.input_memory import remember_input
 from stmotif_spark.store.parquet import Damaged
+from stmotif_spark.store.repair import delete_staged
 from stmotif_spark.store.writer import Writer, writing_to
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ class Outcome:
 def run_sweep(
     sweep: Sweep, data: Input, make_runner: Callable[[], Runner], show_progress: ShowProgress | None = None
 ) -> Outcome:
-    """If the folder has everything already, it takes no lease, starts no runner and deletes nothing."""
+    """If the folder has everything already, it starts no runner and deletes nothing from the tables."""
     started, facts = time.perf_counter(), Facts()
     if sweep.skipped:
         log.warning("%s", sweep.describe_skipped())
@@ -57,6 +58,7 @@ def run_sweep(
             with suppress(OSError):  # the folder may be read-only
                 _record_request(folder, ids, survey.stored_ids)
                 restore_facts(folder, sweep, facts)
+                _clear_staging(folder)
     except OSError as error:
         raise RunError(redact(f"cannot write to {sweep.output}: {cause_of(error)}")) from None
     return Outcome(ids, computed, time.perf_counter() - started)
@@ -98,6 +100,13 @@ def _add_to_folder(
         commit = partial(_commit, writer, record, sweep, schemas, runner.cores)
         _commit_each(steps, commit, len(missing), log_progress=show_progress is None)
     return len(missing)
+
+
+def _clear_staging(folder: Folder) -> None:
+    """A run that died after its last commit has left files there. On an object store, the lease would mean a wait."""
+    if folder.location.on_disk and folder.staging.entries():
+        with suppress(UserError, RunError), writing_to(folder.location, ()) as writer:  # another run may be using them
+            delete_staged(writer)
 
 
 def _plan(sweep: Sweep, configs: list[Config], data: Input, facts: Facts, copy_bytes: int) -> Plan:

@@ -57,10 +57,16 @@ def restore_schema_files(writer: Writer, declared: Mapping[str, pa.Schema]) -> N
             writer.put(location / EMPTY, partial(write_row_groups, schema=next(filter(None, others), schema)))
 
 
+def delete_staged(writer: Writer) -> None:
+    """Delete what earlier runs left in staging."""
+    folder = writer.folder
+    writer.delete([folder.staging / name for name in folder.staging.entries() if folder.step_of(name)])
+
+
 def delete_uncommitted(writer: Writer, records: Sequence[StepRecord], tables: Collection[str]) -> None:
     """Delete the files of earlier runs that no record names. Those runs have ended or lost their lease."""
     folder, by_step = writer.folder, {record.step: record for record in records}
-    writer.delete([folder.staging / name for name in folder.staging.entries() if folder.step_of(name)])
+    delete_staged(writer)
     for table in tables:
         stray = []
         for name in _trusted_listing(folder.location / table):

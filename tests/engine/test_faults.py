@@ -174,6 +174,14 @@ cli.main()
     assert resume(out) == 18
 
 
+def test_the_driver_killed_after_its_last_commit(file, out, tmp_path, resume):
+    dying = "import os; from stmotif_spark import cli; from stmotif_spark.store.writer import Writer; "
+    dying += "Writer.delete_unfinished = lambda self: os._exit(9); cli.main()"
+    run([sys.executable, "-c", dying, "sweep", file, "--output", out, "--master", "none"], tmp_path / "log", status=9)
+    assert any((out / "_staging").iterdir())
+    assert resume(out) == 48
+
+
 def test_two_runs_at_once_and_ctrl_c(file, out, tmp_path, resume):
     command = ["stmotif", "sweep", file, "--output", out]
     with running(command, tmp_path / "log") as driver:

@@ -39,7 +39,7 @@ class EventsJob(Job):
     configs: Sequence[Config]
     field: Field
     method: Method
-    noise_strengths: Array | None = None  # each surrogate's greatest
+    noise_strengths: Array | None = None  # each surrogate's greatest, with the method's margin
 
     @property
     def size(self) -> int:
@@ -129,7 +129,7 @@ class SurrogateJob(Job):
 
     def next_jobs(self, reports: list[list[float]]) -> Sequence[Job]:
         strengths = zip(self.searches, np.array(reports).T, strict=True)
-        return [replace(search, noise_strengths=noise) for search, noise in strengths]
+        return [replace(search, noise_strengths=noise * search.method.margin) for search, noise in strengths]
 
 
 def _space(field: Field, task: Task) -> Space:

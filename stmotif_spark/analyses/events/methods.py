@@ -41,10 +41,14 @@ class Method(ABC):
     def find(self, field: Array, space: Space, threads: int) -> tuple[Found, Array | None]:
         """The events. Those beyond a level come with their sides: 1 above, and -1 below."""
 
+    # Surrogates only approximate the null, and their best events are a little too weak. They count this much stronger.
+    margin: float
     centre = 0.0  # the value that energy is measured from
 
 
 class ShapeMethod(Method):
+    margin = 1.05
+
     @staticmethod
     def field(prepared: Array, edges: Array) -> Array:
         return baseline.departures(baseline.without_dead_zones(prepared), edges)
@@ -60,6 +64,8 @@ class ShapeMethod(Method):
 
 
 class LevelMethod(Method):
+    margin = 1.1
+
     @staticmethod
     def field(prepared: Array, edges: Array) -> Array:
         """A series that never changes is dead, whichever side of a level it is on."""
