@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from stmotif_spark.data.axis import Axis
+from stmotif_spark.data.axis import Axis, normalize_name
 
 SECONDS, SAMPLES = "s", "samples"
 MONTH = 2_629_800  # seconds
@@ -30,7 +30,8 @@ def time_step(time: Axis) -> tuple[float, str]:
     # The mean of the steps near the median allows for months of different lengths, and leaves out weekends.
     usual = steps[np.abs(steps / np.quantile(steps, 0.5, method="lower") - 1) < 0.15].mean(dtype=np.float64)
     step = float(f"{usual:.6g}")
-    return step, SECONDS if time.dated else time.unit or (SAMPLES if step == 1 else f"units of {time.name}")
+    is_seconds = time.dated or normalize_name(time.name) == "seconds"
+    return step, SECONDS if is_seconds else time.unit or (SAMPLES if step == 1 else f"units of {time.name}")
 
 
 def in_readable_unit(step: float, unit: str, size: float, samples: float) -> tuple[float, str]:
